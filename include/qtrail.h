@@ -1,0 +1,18 @@
+/*
+ * libqtrail: read the execution of a QEMU guest, live or from a file.
+ *
+ * Functions that return int give 0 or more on success and a negated enum qt_errno on failure.
+ * Options structures begin with their own size, and a zero field means its default.
+ */
+#ifndef QTRAIL_H
+#define QTRAIL_H
+
+#include <qtrail/analysis.h>
+#include <qtrail/base.h>
+#include <qtrail/guest.h>
+#include <qtrail/source.h>
+#include <qtrail/symbols.h>
+#include <qtrail/table.h>
+#include <qtrail/trace.h>
+
+#endif

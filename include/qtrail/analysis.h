@@ -1,0 +1,119 @@
+/* Analyses: callbacks that a pass runs over a source, on several threads. */
+#ifndef QTRAIL_ANALYSIS_H
+#define QTRAIL_ANALYSIS_H
+
+#include <qtrail/source.h>
+#include <qtrail/table.h>
+
+/* One analysis within one pass. */
+struct qt_run;
+
+/* Bytes that map hands to ordered. It is empty when map is called. */
+struct qt_buffer {
+	char *data;
+	size_t size, capacity;
+};
+
+/* Make room for @more bytes and return data + size, or NULL. The caller then advances size. */
+QT_API char *qt_buffer_reserve(struct qt_buffer *buffer, size_t more);
+
+struct qt_option {
+	const char *name; /* given as --name VALUE, or name=VALUE */
+	const char *value; /* its name in the help, or NULL for a switch */
+	const char *help; /* NULL hides it */
+};
+
+/* Returned by map or ordered to get no more chunks. The report is still made. */
+#define QT_DETACH 1
+
+/*
+ * Every callback is optional and returns 0 or an error, best from qt_run_fail(). @state and each
+ * @worker begin zeroed. Results must not depend on which worker got which chunk.
+ */
+struct qt_analysis {
+	size_t size; /* sizeof(struct qt_analysis) */
+	uint32_t api; /* QT_API_VERSION */
+	uint32_t events; /* enum qt_events that it cannot do without */
+	const char *name;
+	const char *summary; /* one line */
+	const char *help; /* more, ending with an example */
+	const struct qt_option *options; /* ends with a NULL name */
+	size_t state_size;
+	size_t worker_size;
+
+	/* Once for each option given, in order. @value is NULL for a switch that is on. */
+	int (*option)(struct qt_run *run, void *state, const char *name, const char *value);
+	/* After the options and before any guest starts: refuse bad ones here. */
+	int (*setup)(struct qt_run *run, void *state);
+	/* The trace is known, and no chunk has come yet. */
+	int (*start)(struct qt_run *run, void *state);
+	/* Each chunk, on any worker, in any order. @state is shared: only read it. */
+	int (*map)(struct qt_run *run, const void *state, void *worker,
+		   const struct qt_chunk *chunk, struct qt_buffer *out);
+	/* Each chunk after its map, one at a time for each lane, in the order of stamps. */
+	int (*ordered)(struct qt_run *run, void *state, uint32_t lane, const struct qt_chunk *chunk,
+		       const struct qt_buffer *mapped);
+	/* Once for each worker, after the last chunk. */
+	int (*merge)(struct qt_run *run, void *state, void *worker);
+	int (*report)(struct qt_run *run, void *state);
+	/* These two free what the analysis allocated, after success or failure. */
+	void (*free_worker)(void *worker);
+	void (*free_state)(void *state);
+};
+
+/* In setup: require more events, or ask for them if a guest is started and use them if there. */
+QT_API void qt_run_need(struct qt_run *run, uint32_t events);
+QT_API void qt_run_want(struct qt_run *run, uint32_t events);
+
+/* In setup: have ordered called for @lanes independent lanes, which may run at the same time. */
+QT_API void qt_run_set_lanes(struct qt_run *run, uint32_t lanes);
+
+/* In setup: have the pass count each path's executions, once for all its analyses. */
+QT_API void qt_run_count_paths(struct qt_run *run);
+/* In merge and report: those counts, for each id below qt_trace_count(QT_PATHS). */
+QT_API const uint64_t *qt_run_path_counts(const struct qt_run *run);
+
+/* NULL before start. */
+QT_API const struct qt_trace *qt_run_trace(const struct qt_run *run);
+
+/* Add a table to the pass's report, which owns it. */
+QT_API int qt_run_table(struct qt_run *run, const struct qt_table_spec *spec,
+			struct qt_table **out);
+
+/* From any callback. qt_run_fail() returns -@code. */
+QT_API int qt_run_fail(struct qt_run *run, int code, const char *format, ...) QT_PRINTF(3, 4);
+QT_API void qt_run_warn(struct qt_run *run, const char *format, ...) QT_PRINTF(2, 3);
+/* The analysis worked and found a difference or a breach: the command's status becomes 1. */
+QT_API void qt_run_flag(struct qt_run *run);
+
+/* Built-in analyses. NULL past the last, or for an unknown name. */
+QT_API const struct qt_analysis *qt_analysis_at(size_t index);
+QT_API const struct qt_analysis *qt_analysis_find(const char *name);
+
+struct qt_pass;
+
+struct qt_pass_opts {
+	size_t size;
+	uint64_t workers; /* default: by the number of cores */
+	qt_warn_fn *warn;
+	/* Called a few times a second. @total is 0 if unknown. */
+	void (*progress)(void *context, uint64_t instructions, uint64_t total);
+	void *context; /* for both */
+};
+
+/* Tables go to @report, which must outlive the pass. @opts may be NULL. */
+QT_API int qt_pass_new(struct qt_report *report, const struct qt_pass_opts *opts,
+		       struct qt_pass **out, struct qt_error *error);
+QT_API void qt_pass_free(struct qt_pass *pass);
+
+/* Add and set up @analysis. @args, which may be NULL, are "name=value" or "name", then NULL. */
+QT_API int qt_pass_add(struct qt_pass *pass, const struct qt_analysis *analysis,
+		       const char *const *args, struct qt_error *error);
+
+/* The events to launch a guest with. */
+QT_API uint32_t qt_pass_events(const struct qt_pass *pass);
+
+/* Run once, to the end of @source. Returns 1 if an analysis called qt_run_flag(), else 0. */
+QT_API int qt_pass_run(struct qt_pass *pass, struct qt_source *source, struct qt_error *error);
+
+#endif

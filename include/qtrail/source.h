@@ -1,0 +1,117 @@
+/* Sources of chunks, a trace file or a running guest, and the cursor that reads them in order. */
+#ifndef QTRAIL_SOURCE_H
+#define QTRAIL_SOURCE_H
+
+#include <qtrail/trace.h>
+
+/*
+ * Which instructions to keep. Lists end with NULL, and everything is copied. Per stream, start,
+ * skip and count apply in that order, and count what only and exclude keep.
+ */
+struct qt_selection {
+	size_t size;
+	const char *const *only; /* function globs, modules, or ranges A..B */
+	const char *const *exclude;
+	const char *start; /* SYMBOL, ADDRESS, MODULE+0xOFFSET or exception:NAME; then #N */
+	const char *stop;
+	uint64_t skip;
+	uint64_t count; /* 0 is all */
+	const char *threads; /* lists such as 1,4-6 */
+	const char *pids;
+	const char *cpus;
+	const char *privileges;
+	const char *address_spaces;
+	uint64_t flags; /* enum qt_selection_flags */
+};
+
+enum qt_selection_flags {
+	QT_SELECT_CALLEES = 1 << 0, /* only also keeps what the kept code calls */
+	QT_SELECT_EXIT_ON_STOP = 1 << 1, /* end a live guest at stop or count */
+};
+
+struct qt_open_opts {
+	size_t size;
+	const struct qt_selection *selection;
+	const char *const *symbols; /* FILE or FILE@BASE; ends with NULL */
+	const char *sysroot; /* where to look for the guest's files, besides their own paths */
+	qt_warn_fn *warn;
+	void *warn_context;
+};
+
+struct qt_launch_opts {
+	size_t size;
+	const char *const *environment; /* default: the caller's */
+	const char *qemu; /* default: our own build, which is made if need be */
+	const char *const *qemu_args;
+	uint32_t events; /* enum qt_events; default QT_EXEC */
+	uint32_t engine; /* enum qt_engine */
+	uint64_t chunk_size; /* bytes */
+	uint64_t buffers; /* chunks for each stream */
+	uint64_t timeout_ms; /* these two end the guest, with a whole trace and status 124 */
+	uint64_t max_insns;
+	uint64_t flags; /* enum qt_launch_flags */
+};
+
+enum qt_launch_flags {
+	QT_LAUNCH_DETERMINISTIC = 1 << 0,
+};
+
+/* A source is read by one cursor or one pass at a time. Several may be open at once. */
+struct qt_source;
+
+/*
+ * Open a trace file. @opts may be NULL. The caller frees *@out with qt_source_close().
+ * Fails with QT_EIO, QT_ECORRUPT, QT_ENOTSUP (a newer format), QT_EINVAL or QT_ENOMEM.
+ */
+QT_API int qt_source_open(const char *path, const struct qt_open_opts *opts, struct qt_source **out,
+			  struct qt_error *error);
+
+/*
+ * Start @command, a Linux program or a qemu-system-* command line, and return once QEMU has
+ * connected. The guest shares the caller's standard streams, and waits whenever it gets ahead of
+ * the reader. Fails with QT_ENOENT, QT_ENOTSUP, QT_EGUEST, QT_EINVAL or QT_ENOMEM.
+ */
+QT_API int qt_source_launch(const char *const *command, const struct qt_launch_opts *launch,
+			    const struct qt_open_opts *opts, struct qt_source **out,
+			    struct qt_error *error);
+
+/*
+ * Wait on the Unix socket @path for a QEMU that someone else starts. @ready is given the value for
+ * its -plugin option, once the socket is there. Returns when that QEMU has connected.
+ */
+QT_API int qt_source_listen(const char *path, qt_warn_fn *ready, void *ready_context,
+			    const struct qt_launch_opts *launch, const struct qt_open_opts *opts,
+			    struct qt_source **out, struct qt_error *error);
+
+/* Kills a guest that still runs. Accepts NULL. */
+QT_API void qt_source_close(struct qt_source *source);
+
+QT_API const struct qt_trace *qt_source_trace(const struct qt_source *source);
+
+/*
+ * Send @signal to a live guest, or make a file end early. The source then ends in the usual way.
+ * Safe in a signal handler.
+ */
+QT_API void qt_source_interrupt(struct qt_source *source, int signal);
+
+/*
+ * The next chunk, in the order of stamps. Returns 1, or 0 at the end. *@chunk is valid until the
+ * next call on @source.
+ */
+QT_API int qt_source_next(struct qt_source *source, const struct qt_chunk **chunk,
+			  struct qt_error *error);
+
+/*
+ * Make every stream of a file go on from its instruction @position, forwards or backwards, by the
+ * file's index. A live source can only move forwards.
+ */
+QT_API int qt_source_seek(struct qt_source *source, uint64_t position, struct qt_error *error);
+
+/*
+ * Put the path of a QEMU for @target (aarch64, system-aarch64...) in @path, building it first if
+ * need be, with progress on standard error. @stock asks for one without our patches.
+ */
+QT_API int qt_qemu_path(const char *target, bool stock, char *path, size_t size,
+			struct qt_error *error);
+
+#endif

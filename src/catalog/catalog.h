@@ -1,0 +1,85 @@
+/*
+ * The static tables of a trace. Sources fill them, and entries never move or go away. Adding is
+ * safe on any thread, and reading takes no lock. Functions that add copy what they are given, and
+ * return NULL if out of memory.
+ */
+#ifndef CATALOG_CATALOG_H
+#define CATALOG_CATALOG_H
+
+#include <qtrail/trace.h>
+
+/* QEMU's own bound on a block, and ours on a path. */
+#define BLOCK_MAX_INSNS 512
+#define PATH_MAX_SITES 4096
+
+struct image;
+
+struct block_spec {
+	const struct qt_mapping *mapping;
+	uint32_t insn_count;
+	uint8_t isa, privilege, it_state;
+	const uint64_t *pcs;
+	const uint8_t *sizes;
+	const uint8_t *bytes; /* of all the instructions, end to end */
+	const char *texts; /* QEMU's disassembly of each, with their NULs, end to end; or NULL */
+};
+
+struct path_spec {
+	const struct qt_block *block;
+	uint16_t first; /* index of its first instruction in the block */
+	uint16_t insn_count;
+	uint16_t flags;
+	uint32_t site_count;
+	const struct qt_site *sites; /* their insn counts from first */
+};
+
+/* @sysroot, which may be NULL, is where else to look for modules. */
+struct qt_trace *catalog_new(const char *sysroot);
+void catalog_free(struct qt_trace *trace);
+
+/* Set before anything is added. Strings are copied. */
+int catalog_set_info(struct qt_trace *trace, const struct qt_info *info);
+void catalog_set_end(struct qt_trace *trace, bool complete, int32_t status, uint64_t duration);
+
+/* The id of what is passed in is ignored. */
+const struct qt_process *catalog_add_process(struct qt_trace *trace, const struct qt_process *new);
+const struct qt_stream *catalog_add_stream(struct qt_trace *trace, const struct qt_stream *new);
+
+/* These return the entry that is already there, if there is an equal one. */
+const struct qt_module *catalog_add_module(struct qt_trace *trace, const char *path,
+					   const uint8_t *build_id, size_t build_id_size);
+const struct qt_block *catalog_add_block(struct qt_trace *trace, const struct block_spec *spec);
+const struct qt_path *catalog_add_path(struct qt_trace *trace, const struct path_spec *spec);
+const struct qt_definition *catalog_define(struct qt_trace *trace, const struct qt_definition *new);
+/* Either way, it becomes the latest mapping of its range. */
+const struct qt_mapping *catalog_add_mapping(struct qt_trace *trace, const struct qt_mapping *new);
+
+/* Of two mappings, the one made later has the higher rank. */
+uint64_t catalog_mapping_rank(const struct qt_mapping *mapping);
+
+/* All definitions, of every kind, in the order they were added. */
+const struct qt_definition *catalog_definition(const struct qt_trace *trace, uint32_t index);
+
+/* Every path so far, by id. The array stays valid, but later paths may be in a newer one. */
+const struct qt_path *const *catalog_paths(const struct qt_trace *trace, uint32_t *count);
+
+void catalog_add_translations(const struct qt_block *block, uint64_t count);
+
+/* The block_spec's texts, or NULL. */
+const char *catalog_block_texts(const struct qt_block *block);
+
+/* Never NULL. The catalog owns it. */
+struct image *catalog_image(const struct qt_module *module);
+
+/* A place for the layers above to keep a cache that lives as long as the trace. */
+enum catalog_extra {
+	CATALOG_DISASSEMBLY,
+	CATALOG_SYMBOLS,
+	CATALOG_EXTRAS,
+};
+
+/* The cache, made by @make the first time; NULL if that fails. */
+void *catalog_extra(const struct qt_trace *trace, enum catalog_extra which,
+		    void *(*make)(const struct qt_trace *trace), void (*destroy)(void *extra));
+
+#endif

@@ -1,0 +1,50 @@
+/* What src/live and src/store offer to the engine: decoded chunks, to several threads at once. */
+#ifndef CATALOG_FEED_H
+#define CATALOG_FEED_H
+
+#include <qtrail/trace.h>
+
+/* A chunk on loan from a feed. */
+struct parcel {
+	struct qt_chunk chunk;
+	uint64_t
+		ticket; /* 0, 1, 2... in the order of stamps, since start; if the plan is ordered */
+};
+
+/* How the engine is about to read. */
+struct feed_plan {
+	uint32_t workers;
+	uint32_t events; /* columns and register events beyond these may be left out */
+	bool ordered; /* tickets are needed; a live feed always gives them */
+	uint64_t skip; /* chunks that end before this position in their stream may be left out */
+};
+
+struct feed;
+
+struct feed_ops {
+	/* Begin, or for a file begin again. No parcel is out. */
+	int (*start)(struct feed *feed, const struct feed_plan *plan, struct qt_error *error);
+	/*
+	 * Wait for a chunk and decode it. Returns 1, or 0 at the end. Each worker has at most one
+	 * parcel, and gives it back by its next call. After one worker's failure, the others get 0
+	 * or an error, and no ticket past the failed one is handed out.
+	 */
+	int (*next)(struct feed *feed, uint32_t worker, struct parcel **out,
+		    struct qt_error *error);
+	/* Nothing more is wanted: next() returns 0 from now on. A live guest runs on untraced. */
+	void (*detach)(struct feed *feed);
+	/* After the last next(): wait for a live guest, and set the catalog's end. */
+	int (*finish)(struct feed *feed, struct qt_error *error);
+	/* As qt_source_interrupt(). With @signal 0, end a live guest and give it @status. */
+	void (*interrupt)(struct feed *feed, int signal, int status);
+	void (*close)(struct feed *feed);
+};
+
+struct feed {
+	const struct feed_ops *ops;
+	struct qt_trace *trace; /* the caller's, which outlives the feed */
+	bool live;
+	uint64_t total_insns; /* 0 if unknown */
+};
+
+#endif

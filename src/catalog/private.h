@@ -1,0 +1,54 @@
+/* The inside of the catalog. */
+#ifndef CATALOG_PRIVATE_H
+#define CATALOG_PRIVATE_H
+
+#include <pthread.h>
+
+#include "catalog/catalog.h"
+#include "catalog/table.h"
+
+#define DEFINITION_KINDS 32
+
+struct qt_trace {
+	pthread_mutex_t lock; /* held while adding */
+	struct arena arena;
+	struct qt_info info;
+	const char *sysroot;
+	struct table tables[QT_DEFINITIONS + 1]; /* by enum qt_entity; QT_INSNS is just counted */
+	struct table definitions[DEFINITION_KINDS];
+	_Atomic uint32_t insn_count;
+	uint64_t mappings_made;
+
+	pthread_mutex_t extra_lock;
+	void *_Atomic extras[CATALOG_EXTRAS];
+	void (*destroy_extra[CATALOG_EXTRAS])(void *extra);
+};
+
+/* Each public structure is the first field of one of these. */
+struct module {
+	struct qt_module public;
+	struct image *image;
+};
+
+struct process {
+	struct qt_process public;
+	struct table mappings;
+	uint64_t born; /* mappings_made at that time */
+};
+
+struct mapping {
+	struct qt_mapping public;
+	uint64_t first_rank;
+	_Atomic uint64_t rank;
+};
+
+struct block {
+	struct qt_block public;
+	_Atomic uint64_t translations;
+	const char *texts;
+};
+
+/* Fold @data into @hash. Entries with equal hashes are taken to be equal. */
+void catalog_hash(uint64_t hash[2], const void *data, size_t size);
+
+#endif
