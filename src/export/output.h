@@ -1,0 +1,37 @@
+/*
+ * A buffered file that an export writes, compressed if its name ends in .gz, .xz, .bz2 or .zst.
+ *
+ * It gets its name only at output_commit(), so a failure leaves no partial file and keeps an older
+ * one. "-" (standard output), pipes and devices are written in place. One thread at a time.
+ */
+#ifndef EXPORT_OUTPUT_H
+#define EXPORT_OUTPUT_H
+
+#include <qtrail/analysis.h>
+
+struct output;
+
+/* Failures are reported through @run. Open in setup, so that a bad name stops the run early. */
+int output_open(struct qt_run *run, const char *path, struct output **out);
+
+/* After a failure these do nothing, and output_status() and output_commit() report it. */
+void output_write(struct output *output, const void *data, size_t size);
+void output_printf(struct output *output, const char *format, ...) QT_PRINTF(2, 3);
+
+/* 0, or the first failure. Ask once for each chunk, so that a full disk ends the run. */
+int output_status(const struct output *output);
+
+/*
+ * For a format whose head is known last: a nameless file, compressed like @head. output_append()
+ * ends it and copies it to the end of @head. The caller still frees it.
+ */
+int output_open_tail(const struct output *head, struct output **out);
+void output_append(struct output *head, struct output *tail);
+
+/* Finish the file and give it its name. */
+int output_commit(struct output *output);
+
+/* Removes what was not committed. Accepts NULL. */
+void output_free(struct output *output);
+
+#endif
