@@ -33,7 +33,7 @@ static bool grow(struct map *map, size_t value_size)
 	bigger.slots = calloc(bigger.capacity, bigger.slot_words * 8);
 	if (!bigger.slots)
 		return false;
-	for (size_t i = 0; i < map->capacity; i++) {
+	for (size_t i = 0; map->slots && i < map->capacity; i++) {
 		const uint64_t *slot = map->slots + i * map->slot_words;
 
 		if (slot[USED])

@@ -1,0 +1,99 @@
+#!/bin/bash
+# Install the Debian packages that some goals need and that this machine lacks.
+#
+#   deps.sh GOAL...   build, qemu, demo, lint, test, test-all or bench
+set -euo pipefail
+
+# cross TRIPLET:DEBIAN-ARCH...: the compiler and C library for those guests.
+cross() {
+	local guest
+	for guest in "$@"; do
+		if [ "${guest#*:}" != "$host" ]; then
+			echo "gcc-${guest%:*} libc6-dev-${guest#*:}-cross"
+		fi
+	done
+}
+
+packages_for() {
+	case $1 in
+	build)
+		echo gcc libc6-dev cmake ninja-build pkg-config libzstd-dev libxxhash-dev \
+			libelf-dev libdw-dev libcapstone-dev libiberty-dev libjansson-dev \
+			zlib1g-dev liblzma-dev libbz2-dev
+		;;
+	qemu)
+		echo python3-venv libglib2.0-dev libfdt-dev libcapstone-dev flex bison ninja-build \
+			rsync patch ccache xz-utils bzip2 debian-archive-keyring dpkg-dev
+		;;
+	demo) cross aarch64-linux-gnu:arm64 ;;
+	lint) echo git clang-format clang-tidy flake8 mypy shellcheck libcmocka-dev ;;
+	test)
+		echo g++ libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist \
+			clang-19 lld-19 llvm-19
+		cross x86-64-linux-gnu:amd64 aarch64-linux-gnu:arm64 arm-linux-gnueabihf:armhf \
+			riscv64-linux-gnu:riscv64 mips-linux-gnu:mips
+		;;
+	test-all)
+		cross i686-linux-gnu:i386 mipsel-linux-gnu:mipsel mips64el-linux-gnuabi64:mips64el \
+			powerpc64le-linux-gnu:ppc64el powerpc-linux-gnu:powerpc \
+			s390x-linux-gnu:s390x sparc64-linux-gnu:sparc64 m68k-linux-gnu:m68k
+		;;
+	bench)
+		echo python3 time valgrind
+		cross x86-64-linux-gnu:amd64 aarch64-linux-gnu:arm64 riscv64-linux-gnu:riscv64
+		;;
+	*)
+		echo "deps.sh: no goal '$1'; there are build, qemu, demo, lint, test, test-all and bench" >&2
+		exit 2
+		;;
+	esac
+}
+
+# Without apt, packages have other names: say what is not found, and let the build try.
+list_missing() {
+	local name missing=()
+	for name in cc cmake ninja pkg-config; do
+		command -v "$name" >/dev/null || missing+=("$name")
+	done
+	for name in libzstd libxxhash libelf libdw capstone; do
+		pkg-config --exists "$name" 2>/dev/null || missing+=("$name")
+	done
+	if [ "$*" != build ] || [ ${#missing[@]} -gt 0 ]; then
+		echo "This is not Debian, which has what '$*' needs in: ${wanted[*]}" >&2
+	fi
+	if [ ${#missing[@]} -gt 0 ]; then
+		echo "Install these first: ${missing[*]}" >&2
+		exit 1
+	fi
+}
+
+install_missing() {
+	local name installed missing=() as_root=()
+	installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' |
+		sed -n 's/^installed //p')
+	for name in "${wanted[@]}"; do
+		grep -qxF "$name" <<<"$installed" || missing+=("$name")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	if [ "$(id -u)" != 0 ]; then
+		if ! command -v sudo >/dev/null; then
+			echo "As root, run: apt-get install ${missing[*]}" >&2
+			exit 1
+		fi
+		as_root=(sudo)
+	fi
+	echo "Installing ${missing[*]}" >&2
+	local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq
+		-o DPkg::Lock::Timeout=300 -o Acquire::Retries=3)
+	"${apt[@]}" update
+	"${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+host=$(dpkg --print-architecture 2>/dev/null || true)
+list=$(for goal in "${@:-build}"; do packages_for "$goal"; done)
+mapfile -t wanted < <(tr -s ' ' '\n' <<<"$list" | sort -u | grep .)
+if [ -n "$host" ] && command -v apt-get >/dev/null; then
+	install_missing
+else
+	list_missing "$@"
+fi

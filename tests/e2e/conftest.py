@@ -1,0 +1,51 @@
+"""The fixtures qtrail, target and engine. A test that takes the last two runs on each."""
+
+import resource
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import TARGETS, Qtrail  # noqa: E402
+from harness.targets import COMMON  # noqa: E402
+
+ENGINES = ["inline", "callback"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--targets", default="common",
+                     help="guests to test: common, all, or a list such as aarch64,mips")
+
+
+def pytest_configure(config):
+    choice = config.getoption("targets")
+    config.targets = {"common": COMMON, "all": list(TARGETS)}.get(choice, choice.split(","))
+    if unknown := set(config.targets) - set(TARGETS):
+        raise pytest.UsageError(f"no guest {unknown.pop()}; there are {', '.join(TARGETS)}")
+    # Many guests crash on purpose, and QEMU would write their cores.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def pytest_generate_tests(metafunc):
+    def marked(name, default):
+        marker = metafunc.definition.get_closest_marker(name)
+        return marker.args if marker else default
+
+    if "target" in metafunc.fixturenames:
+        names = marked("targets", TARGETS)
+        metafunc.parametrize("target", [TARGETS[name] for name in names], ids=names)
+    if "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", marked("engines", ENGINES))
+
+
+def pytest_collection_modifyitems(config, items):
+    def enabled(item):
+        target = item.callspec.params.get("target") if hasattr(item, "callspec") else None
+        return target is None or target.name in config.targets
+
+    items[:] = filter(enabled, items)
+
+
+@pytest.fixture
+def qtrail(tmp_path):
+    return Qtrail(tmp_path)

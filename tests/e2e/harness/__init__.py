@@ -1,0 +1,9 @@
+"""What the end-to-end tests share. docs/development.md shows how to use it."""
+
+from .command import Qtrail
+from .process import BUILD, ROOT, run
+from .qemu import contrib_plugin, qemu, qemu_source
+from .targets import TARGETS, Program, Target
+
+__all__ = ["BUILD", "ROOT", "TARGETS", "Program", "Qtrail", "Target", "contrib_plugin", "qemu",
+           "qemu_source", "run"]

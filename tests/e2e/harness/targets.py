@@ -1,0 +1,110 @@
+"""The guest architectures, and building programs for them."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+from .process import ROOT, compile_cached, provide, run
+from .qemu import qemu
+
+GUESTS = ROOT / "tests/guests"
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str  # QEMU's
+    triplet: str
+    word_size: int
+    big_endian: bool = False
+    clang: bool = False  # Debian 12 has no gcc for it: scripts/toolchain.sh makes do
+
+    def qemu(self, stock=False):
+        return qemu(self.name, stock)
+
+    @property
+    def sysroot(self):
+        """What -L needs for a dynamic program."""
+        if self.clang:
+            return provide("scripts/toolchain.sh", self.name)
+        cross = Path("/usr", self.triplet)
+        return cross if (cross / "lib/libc.so.6").exists() else Path("/")
+
+    def compiler(self, libc=True):
+        if not self.clang:
+            return [f"{self.triplet}-gcc"]
+        if libc:
+            return [self.sysroot / "cc"]
+        return ["clang-19", f"--target={self.triplet}", "-fuse-ld=lld"]
+
+    def build(self, source, *flags, static=True, libc=True, name=None):
+        """Compile a C or assembly file, named from tests/guests or by an absolute path.
+
+        Without libc it starts at _start. With -shared among the flags it is a library.
+        """
+        source = GUESTS / source
+        if "-shared" in flags:
+            linking = ["-fPIC"]
+        else:
+            linking = ["-static"] if static else []
+        command = [*self.compiler(libc), "-O2", "-g", "-D_GNU_SOURCE", f"-I{GUESTS}", source,
+                   *linking, *(["-pthread"] if libc else ["-nostdlib"]), *flags]
+        headers = sorted({*GUESTS.glob("*.h"), *source.parent.glob("*.h")})
+        path = compile_cached(name or source.stem, command, [source, *headers])
+        return Program(path, self, None if static else self.sysroot)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Stands for its path in a command."""
+
+    path: Path
+    target: Target
+    sysroot: Path | None = None
+
+    def __str__(self):
+        return str(self.path)
+
+    @property
+    def loader_options(self):
+        """The same for qtrail and for QEMU."""
+        return ["-L", self.sysroot] if self.sysroot else []
+
+    @functools.cached_property
+    def symbols(self):
+        """From name to the range of addresses as linked, with no Thumb bit."""
+        table = {}
+        for line in run("llvm-nm-19", "--defined-only", "-P", self.path).stdout.splitlines():
+            name, kind, address, size = line.rsplit(" ", 3)
+            start = int(address, 16)
+            if self.target.name == "arm" and kind in "Tt":
+                start &= ~1
+            table[name] = range(start, start + int(size, 16))
+        return table
+
+    def address(self, symbol):
+        return self.symbols[symbol].start
+
+    def run(self, *args, qemu_args=(), stock=True, **options):
+        """Run under QEMU, with no qtrail."""
+        return run(self.target.qemu(stock), *self.loader_options, *qemu_args, self, *args,
+                   **options)
+
+
+TARGETS = {target.name: target for target in [
+    Target("x86_64", "x86_64-linux-gnu", 8),
+    Target("aarch64", "aarch64-linux-gnu", 8),
+    Target("arm", "arm-linux-gnueabihf", 4),
+    Target("riscv64", "riscv64-linux-gnu", 8),
+    Target("mips", "mips-linux-gnu", 4, big_endian=True),
+    Target("loongarch64", "loongarch64-linux-gnu", 8, clang=True),
+    Target("i386", "i686-linux-gnu", 4),
+    Target("riscv32", "riscv32-linux-musl", 4, clang=True),
+    Target("mipsel", "mipsel-linux-gnu", 4),
+    Target("mips64el", "mips64el-linux-gnuabi64", 8),
+    Target("ppc64le", "powerpc64le-linux-gnu", 8),
+    Target("ppc", "powerpc-linux-gnu", 4, big_endian=True),
+    Target("s390x", "s390x-linux-gnu", 8, big_endian=True),
+    Target("sparc64", "sparc64-linux-gnu", 8, big_endian=True),
+    Target("m68k", "m68k-linux-gnu", 4, big_endian=True),
+]}
+COMMON = ["x86_64", "aarch64", "arm", "riscv64", "mips", "loongarch64"]
