@@ -10,6 +10,7 @@
 #include <qtrail/analysis.h>
 #include <qtrail/base.h>
 #include <qtrail/guest.h>
+#include <qtrail/record.h>
 #include <qtrail/source.h>
 #include <qtrail/symbols.h>
 #include <qtrail/table.h>
