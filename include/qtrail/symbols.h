@@ -4,13 +4,19 @@
 
 #include <qtrail/trace.h>
 
+enum qt_symbol_flags {
+	QT_SYMBOL_CODE = 1 << 0,
+	QT_SYMBOL_STUB = 1 << 1, /* a PLT entry, which only passes a call on */
+};
+
 /* One for each function or object of a module, so pointers can be compared. */
 struct qt_symbol {
 	const char *name; /* demangled */
 	const char *linkage_name;
 	uint64_t address; /* as linked: add the mapping's bias */
 	uint64_t size;
-	const struct qt_module *module;
+	const struct qt_module *module; /* the mapping's own, or a file of qt_open_opts.symbols */
+	uint32_t flags; /* enum qt_symbol_flags */
 };
 
 struct qt_line {
@@ -29,12 +35,30 @@ QT_API const struct qt_symbol *qt_symbol_at(const struct qt_trace *trace,
 					    const struct qt_mapping *mapping, uint64_t address,
 					    uint64_t *offset);
 
-/* Write "name+0x1c", or else "module+0x1234", or else "". Returns @text. */
+/*
+ * Write "name+0x1c", or else "module+0x1234" with the address as linked, or else "". Returns
+ * @text.
+ */
 QT_API char *qt_location(const struct qt_trace *trace, const struct qt_mapping *mapping,
 			 uint64_t address, char *text, size_t size);
 
 /* Up to @count source lines, the innermost inlined frame first. Returns how many. */
 QT_API size_t qt_lines_at(const struct qt_trace *trace, const struct qt_mapping *mapping,
 			  uint64_t address, struct qt_line *lines, size_t count);
+
+/* The symbols of @module in the order of addresses, without aliases. NULL past the last. */
+QT_API const struct qt_symbol *qt_module_symbol(const struct qt_module *module, size_t index);
+
+/* Whether the name or glob @pattern fits @symbol: mangled, demangled, or without parameters. */
+QT_API bool qt_symbol_matches(const struct qt_symbol *symbol, const char *pattern);
+
+/*
+ * Find @text, which is SYMBOL[+OFFSET], ADDRESS, MODULE+OFFSET or a range A..B of those, among the
+ * mappings that @process has made so far; or any process, if it is NULL. *@size, if given, is that
+ * of the range or the symbol, or else 0. Fails with QT_EINVAL, QT_ENOENT or QT_ENOMEM.
+ */
+QT_API int qt_address_of(const struct qt_trace *trace, const struct qt_process *process,
+			 const char *text, uint64_t *address, uint64_t *size,
+			 struct qt_error *error);
 
 #endif

@@ -7,6 +7,8 @@
 
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
+/* -1, 0 or 1, as qsort() wants. */
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* @array points to the pointer. New items are zeroed. On failure nothing changes. */
 bool array_grow(void *array, size_t *capacity, size_t count, size_t item_size);

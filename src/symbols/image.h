@@ -23,7 +23,31 @@ uint64_t image_bias(struct image *image, uint64_t start, uint64_t offset, uint32
 /* The symbol that covers the link-time @address, or NULL. */
 const struct qt_symbol *image_symbol_at(struct image *image, uint64_t address);
 
-/* Add a symbol that a trace file kept, for use if the module's own file cannot be read. */
+/* As qt_module_symbol(). */
+const struct qt_symbol *image_symbol(struct image *image, size_t index);
+
+/*
+ * The next symbol that fits the name or glob @pattern, or NULL. *@cursor starts at 0. Aliases and
+ * labels inside functions are found too, so compare results by address, not by pointer.
+ */
+const struct qt_symbol *image_find(struct image *image, const char *pattern, size_t *cursor);
+
+/* Add a symbol that a trace file kept, for use where the module's own file gives none. */
 int image_add_kept(struct image *image, const char *linkage_name, uint64_t address, uint64_t size);
+
+/* As qt_lines_at(), for a link-time @address. */
+size_t image_lines_at(struct image *image, uint64_t address, struct qt_line *lines, size_t count);
+
+struct image_layout {
+	uint64_t base; /* the link-time address of its start */
+	bool text; /* a System.map or the like, not ELF */
+	bool movable; /* position-independent */
+};
+
+/* Read a file of symbols that the user named, which may also be text, and say what is wrong. */
+int image_load(struct image *image, struct image_layout *layout, struct qt_error *error);
+
+/* Whether two files are builds of one program, such as a stripped one and its original. */
+bool image_same_program(struct image *a, struct image *b);
 
 #endif

@@ -1,0 +1,237 @@
+#include "catalog/naming.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "catalog/catalog.h"
+#include "symbols/names.h"
+
+#define PROPERTY "symbols"
+
+/* The property's size. Its value is the bias, and its text the path. */
+enum placement {
+	PLACED_FIXED, /* at a base that the user gave */
+	PLACED_LINKED, /* with the module that it is a build of, or else as linked */
+	PLACED_MOVABLE, /* only with the module that it is a build of */
+	PLACED_LISTED, /* text: with a position-independent program, or else as listed */
+};
+
+struct base {
+	bool given, slide;
+	uint64_t value;
+};
+
+/* A file whose own name has an @ is taken whole. */
+static int split_spec(const char *spec, char path[PATH_MAX], struct base *base,
+		      struct qt_error *error)
+{
+	const char *at = access(spec, F_OK) == 0 ? NULL : strrchr(spec, '@');
+	char given[PATH_MAX];
+
+	*base = (struct base){ .given = at != NULL, .slide = at && (at[1] == '+' || at[1] == '-') };
+	snprintf(given, sizeof(given), "%.*s", at ? (int)(at - spec) : PATH_MAX, spec);
+	if (access(given, R_OK) != 0)
+		return qt_fail(error, QT_EIO, "cannot read symbols from %s: %s", given,
+			       strerror(errno));
+	/* A pipe has no real path. */
+	if (!realpath(given, path))
+		memcpy(path, given, PATH_MAX);
+	if (at && !location_parse_address(at + 1 + base->slide, &base->value))
+		return qt_fail(error, QT_EINVAL,
+			       "'%s' is not an address; write FILE@0xBASE or FILE@+0xSLIDE",
+			       at + 1);
+	if (at && at[1] == '-')
+		base->value = -base->value;
+	return 0;
+}
+
+int naming_add_file(struct qt_trace *trace, const char *spec, struct qt_error *error)
+{
+	struct qt_definition property = { .kind = QT_DEFINE_PROPERTY, .name = PROPERTY };
+	struct image_layout layout;
+	struct base base;
+	char path[PATH_MAX];
+	uint8_t id[64];
+	int err = split_spec(spec, path, &base, error);
+
+	if (err)
+		return err;
+	const struct qt_module *module =
+		catalog_add_module(trace, path, id, image_build_id(path, id));
+
+	if (!module)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	err = image_load(catalog_image(module), &layout, error);
+	if (err)
+		return err;
+	property.text = path;
+	if (base.given)
+		property.value = base.slide ? base.value : base.value - layout.base;
+	else if (layout.text)
+		property.size = PLACED_LISTED;
+	else
+		property.size = layout.movable ? PLACED_MOVABLE : PLACED_LINKED;
+	return catalog_define(trace, &property) ? 0 : qt_fail(error, QT_ENOMEM, "out of memory");
+}
+
+int naming_add_files(struct qt_trace *trace, const char *const *specs, struct qt_error *error)
+{
+	int err = 0;
+
+	for (; specs && *specs && !err; specs++)
+		err = naming_add_file(trace, *specs, error);
+	return err;
+}
+
+static const struct qt_module *module_with_path(const struct qt_trace *trace, const char *path)
+{
+	const struct qt_module *module;
+
+	for (uint32_t id = 0; (module = qt_trace_module(trace, id)); id++) {
+		if (strcmp(module->path, path) == 0)
+			break;
+	}
+	return module;
+}
+
+static bool is_program(const struct qt_mapping *mapping)
+{
+	const char *program = mapping->process->program;
+	const char *slash = strrchr(program, '/');
+
+	return strcmp(slash ? slash + 1 : program, mapping->module->name) == 0;
+}
+
+static bool place_file(const struct qt_trace *trace, const struct qt_mapping *mapping,
+		       const struct qt_definition *property, struct namer *out)
+{
+	const struct qt_module *own = mapping ? mapping->module : NULL;
+	const struct qt_module *module = module_with_path(trace, property->text);
+	struct image_layout layout = { 0 };
+
+	if (!module)
+		return false;
+	*out = (struct namer){ module, catalog_image(module), property->value };
+	/* Whether a file may be text is settled when it is first read. */
+	image_load(out->image, &layout, NULL);
+	if (property->size == PLACED_FIXED)
+		return true;
+	if (property->size == PLACED_LISTED) {
+		if (own && is_program(mapping) && layout.base < mapping->bias)
+			out->bias = mapping->bias;
+		return !own || is_program(mapping) || layout.base >= mapping->bias;
+	}
+	if (own && image_same_program(out->image, catalog_image(own))) {
+		out->bias = mapping->bias;
+		return true;
+	}
+	return property->size == PLACED_LINKED || qt_trace_info(trace)->system;
+}
+
+bool naming_next(const struct qt_trace *trace, const struct qt_mapping *mapping, size_t *cursor,
+		 struct namer *out)
+{
+	const struct qt_definition *property;
+
+	if (*cursor == SIZE_MAX)
+		return false;
+	while ((property = qt_trace_definition(trace, QT_DEFINE_PROPERTY, (uint32_t)(*cursor)++))) {
+		if (strcmp(property->name, PROPERTY) == 0 &&
+		    place_file(trace, mapping, property, out))
+			return true;
+	}
+	*cursor = SIZE_MAX;
+	if (!mapping || !mapping->module)
+		return false;
+	*out = (struct namer){ mapping->module, catalog_image(mapping->module), mapping->bias };
+	return true;
+}
+
+const struct qt_symbol *naming_symbol_at(const struct qt_trace *trace,
+					 const struct qt_mapping *mapping, uint64_t address,
+					 uint64_t *offset)
+{
+	const struct qt_symbol *best = NULL;
+	uint64_t best_offset = 0;
+	struct namer namer;
+
+	/* The nearest wins, as a symbol from a listing may reach past its true end. */
+	for (size_t cursor = 0; naming_next(trace, mapping, &cursor, &namer);) {
+		const struct qt_symbol *symbol = image_symbol_at(namer.image, address - namer.bias);
+		uint64_t distance = symbol ? address - namer.bias - symbol->address : 0;
+
+		if (symbol && (!best || distance < best_offset)) {
+			best = symbol;
+			best_offset = distance;
+		}
+	}
+	if (offset)
+		*offset = best_offset;
+	return best;
+}
+
+static bool lies_in(const struct qt_mapping *mapping, uint64_t address)
+{
+	return !mapping || (address >= mapping->start && address < mapping->end);
+}
+
+static int find_in(const struct namer *namer, const struct qt_mapping *mapping,
+		   const struct location *location, naming_found_fn *found, void *context)
+{
+	const struct qt_symbol *symbol;
+	uint64_t last = 0;
+	bool any = false;
+
+	for (size_t cursor = 0; (symbol = image_find(namer->image, location->name, &cursor));) {
+		uint64_t address = symbol->address + namer->bias + location->offset;
+		bool alias = any && address == last;
+
+		any = true;
+		last = address;
+		if (alias || !lies_in(mapping, address))
+			continue;
+		int result = found(context, address, location->has_offset ? 0 : symbol->size);
+
+		if (result)
+			return result;
+	}
+	if (any || !location->has_offset || !module_matches(namer->module, location->name))
+		return 0;
+	uint64_t address = namer->bias + location->offset;
+
+	/* In a program with a fixed address, a small offset counts from its start. */
+	if (mapping && !namer->bias && address < mapping->start - mapping->offset)
+		address += mapping->start - mapping->offset;
+	return lies_in(mapping, address) ? found(context, address, 0) : 0;
+}
+
+int naming_find(const struct qt_trace *trace, const struct qt_mapping *mapping,
+		const struct location *location, naming_found_fn *found, void *context)
+{
+	struct namer namer;
+	int result = 0;
+
+	if (!location->name)
+		return lies_in(mapping, location->offset) ? found(context, location->offset, 0) : 0;
+	for (size_t cursor = 0; !result && naming_next(trace, mapping, &cursor, &namer);)
+		result = find_in(&namer, mapping, location, found, context);
+	return result;
+}
+
+char *naming_suggest(const struct qt_trace *trace, const char *name, char *text, size_t size)
+{
+	struct near_names near = { .wanted = name };
+	const struct qt_module *module;
+	const struct qt_symbol *symbol;
+
+	for (uint32_t id = 0; (module = qt_trace_module(trace, id)); id++) {
+		near_names_offer(&near, module->name);
+		for (size_t i = 0; (symbol = image_symbol(catalog_image(module), i)); i++)
+			near_names_offer(&near, symbol->name);
+	}
+	return near_names_text(&near, text, size);
+}

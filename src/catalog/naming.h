@@ -1,0 +1,49 @@
+/*
+ * Which files name the addresses of a trace: a mapping's own module, and the files of symbols that
+ * the user added. Each of those is a module and a property called "symbols", so a recording that
+ * keeps modules, definitions and the results of naming_symbol_at() keeps them too.
+ */
+#ifndef CATALOG_NAMING_H
+#define CATALOG_NAMING_H
+
+#include "symbols/image.h"
+#include "symbols/location.h"
+
+/* Add FILE, FILE@BASE or FILE@+SLIDE, before any chunk is read. */
+int naming_add_file(struct qt_trace *trace, const char *spec, struct qt_error *error);
+
+/* The same for each of @specs, which ends with NULL or is NULL. */
+int naming_add_files(struct qt_trace *trace, const char *const *specs, struct qt_error *error);
+
+/* A file, and what to add to its addresses. */
+struct namer {
+	const struct qt_module *module;
+	struct image *image;
+	uint64_t bias;
+};
+
+/*
+ * The next file that may name addresses in @mapping, the user's first. *@cursor starts at 0. With
+ * a NULL @mapping, those that lie at a fixed address.
+ */
+bool naming_next(const struct qt_trace *trace, const struct qt_mapping *mapping, size_t *cursor,
+		 struct namer *out);
+
+/* As qt_symbol_at(). The symbol's module says whose it is. */
+const struct qt_symbol *naming_symbol_at(const struct qt_trace *trace,
+					 const struct qt_mapping *mapping, uint64_t address,
+					 uint64_t *offset);
+
+/*
+ * Call @found for each place that the name of @location stands for: every symbol that fits it, or
+ * with an offset a module. Only places that begin in @mapping count, unless it is NULL. @size is 0
+ * if there is an offset. A nonzero result of @found ends the search and is returned.
+ */
+typedef int naming_found_fn(void *context, uint64_t address, uint64_t size);
+int naming_find(const struct qt_trace *trace, const struct qt_mapping *mapping,
+		const struct location *location, naming_found_fn *found, void *context);
+
+/* Write "; did you mean A or B?" from all the trace's symbols and modules, or "". Returns @text. */
+char *naming_suggest(const struct qt_trace *trace, const char *name, char *text, size_t size);
+
+#endif

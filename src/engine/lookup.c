@@ -1,0 +1,107 @@
+/* The public look-ups between addresses, names and source lines. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "catalog/catalog.h"
+#include "catalog/naming.h"
+
+const struct qt_symbol *qt_symbol_at(const struct qt_trace *trace, const struct qt_mapping *mapping,
+				     uint64_t address, uint64_t *offset)
+{
+	return naming_symbol_at(trace, mapping, address, offset);
+}
+
+char *qt_location(const struct qt_trace *trace, const struct qt_mapping *mapping, uint64_t address,
+		  char *text, size_t size)
+{
+	uint64_t offset;
+	const struct qt_symbol *symbol = qt_symbol_at(trace, mapping, address, &offset);
+
+	if (symbol && offset)
+		snprintf(text, size, "%s+0x%" PRIx64, symbol->name, offset);
+	else if (!symbol && mapping && mapping->module)
+		snprintf(text, size, "%s+0x%" PRIx64, mapping->module->name,
+			 address - mapping->bias);
+	else
+		snprintf(text, size, "%s", symbol ? symbol->name : "");
+	return text;
+}
+
+size_t qt_lines_at(const struct qt_trace *trace, const struct qt_mapping *mapping, uint64_t address,
+		   struct qt_line *lines, size_t count)
+{
+	struct namer namer;
+	size_t found = 0;
+
+	for (size_t cursor = 0; !found && naming_next(trace, mapping, &cursor, &namer);)
+		found = image_lines_at(namer.image, address - namer.bias, lines, count);
+	return found;
+}
+
+const struct qt_symbol *qt_module_symbol(const struct qt_module *module, size_t index)
+{
+	return image_symbol(catalog_image(module), index);
+}
+
+struct place {
+	uint64_t address, size;
+};
+
+static int take_first(void *context, uint64_t address, uint64_t size)
+{
+	*(struct place *)context = (struct place){ address, size };
+	return 1;
+}
+
+static bool has_memory_of(const struct qt_process *process, const struct qt_process *owner)
+{
+	while (process && process != owner)
+		process = process->forked ? process->parent : NULL;
+	return process != NULL;
+}
+
+/* The end of .bss lies in anonymous memory, so a module's symbols count wherever they are. */
+static int find_place(const struct qt_trace *trace, const struct qt_process *process,
+		      const struct location *location, struct place *place, struct qt_error *error)
+{
+	const struct qt_mapping *mapping;
+	char hint[512];
+
+	if (naming_find(trace, NULL, location, take_first, place))
+		return 0;
+	for (uint32_t id = 0; (mapping = qt_trace_mapping(trace, id)); id++) {
+		struct qt_mapping whole = *mapping;
+
+		whole.start -= whole.offset;
+		whole.offset = 0;
+		whole.end = UINT64_MAX;
+		if (mapping->module && (mapping->protection & QT_EXECUTABLE) &&
+		    (!process || has_memory_of(process, mapping->process)) &&
+		    naming_find(trace, &whole, location, take_first, place))
+			return 0;
+	}
+	return qt_fail(error, QT_ENOENT, "no symbol%s is called '%s'%s",
+		       location->has_offset ? " or module" : "", location->name,
+		       naming_suggest(trace, location->name, hint, sizeof(hint)));
+}
+
+int qt_address_of(const struct qt_trace *trace, const struct qt_process *process, const char *text,
+		  uint64_t *address, uint64_t *size, struct qt_error *error)
+{
+	struct location_range range;
+	struct place from = { 0 };
+	struct place to = { 0 };
+	int err = location_parse_range(text, &range, error);
+
+	if (!err)
+		err = find_place(trace, process, &range.from, &from, error);
+	if (!err && range.is_range)
+		err = find_place(trace, process, &range.to, &to, error);
+	if (!err && range.is_range && to.address <= from.address)
+		err = qt_fail(error, QT_EINVAL, "the range %s ends before it begins", text);
+	location_free_range(&range);
+	*address = from.address;
+	if (size)
+		*size = range.is_range ? to.address - from.address : from.size;
+	return err;
+}

@@ -1,0 +1,55 @@
+/* An ELF file of any class and byte order. Nothing in it is trusted. One thread at a time. */
+#ifndef SYMBOLS_ELF_FILE_H
+#define SYMBOLS_ELF_FILE_H
+
+#include <gelf.h>
+
+#include "symbols/symtab.h"
+
+#define BUILD_ID_MAX 64
+
+/* A zeroed one is closed. */
+struct elf_file {
+	Elf *elf;
+	char *path;
+	GElf_Ehdr header;
+	size_t segment_count;
+	uint8_t build_id[BUILD_ID_MAX];
+	size_t build_id_size;
+};
+
+bool elf_file_open(struct elf_file *file, const char *path);
+void elf_file_close(struct elf_file *file);
+
+/* The next segment of @type. *@cursor starts at 0. */
+bool elf_file_segment(const struct elf_file *file, uint32_t type, size_t *cursor, GElf_Phdr *out);
+
+/* The section with that name and contents in this file, or NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
+/* Up to @size bytes at the link-time @address, in the host's byte order for @type; or NULL. */
+Elf_Data *elf_file_read(const struct elf_file *file, uint64_t address, uint64_t size,
+			Elf_Type type);
+
+/* The value of a tag in the dynamic segment, or 0. */
+uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag);
+
+/* Open the file of @module, or the separate debug file of one; @file may then be closed. */
+bool elf_find_module(struct elf_file *out, const struct qt_module *module, const char *sysroot);
+bool elf_find_debug(struct elf_file *out, const struct elf_file *file,
+		    const struct qt_module *module, const char *sysroot);
+
+/* The dynamic symbols, found without section headers. */
+struct elf_dynsym {
+	Elf_Data *symbols, *strings;
+};
+
+bool elf_dynsym_open(const struct elf_file *file, struct elf_dynsym *out);
+
+/* The name of symbol @index, or NULL. */
+const char *elf_dynsym_get(const struct elf_dynsym *dynsym, size_t index, GElf_Sym *out);
+
+/* Names point into @file, which must stay open. */
+void elf_add_symbols(const struct elf_file *file, struct symtab *table);
+
+#endif

@@ -1,0 +1,109 @@
+/* Where a module's file and its debug file may be, in the places that gdb knows. */
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "symbols/elf_file.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+struct search {
+	const struct qt_module *module;
+	struct elf_file *out;
+	bool by_checksum;
+	uint32_t checksum;
+};
+
+static bool is_wanted(const struct search *search, const struct elf_file *file)
+{
+	const struct qt_module *module = search->module;
+	size_t size;
+
+	if (module->build_id_size)
+		return file->build_id_size == module->build_id_size &&
+		       memcmp(file->build_id, module->build_id, file->build_id_size) == 0;
+	if (!search->by_checksum)
+		return true;
+	const char *bytes = elf_rawfile(file->elf, &size);
+
+	return bytes && crc32_z(0, (const Bytef *)bytes, size) == search->checksum;
+}
+
+QT_PRINTF(2, 3) static bool try_path(const struct search *search, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	if (elf_file_open(search->out, path) && is_wanted(search, search->out))
+		return true;
+	elf_file_close(search->out);
+	return false;
+}
+
+bool elf_find_module(struct elf_file *out, const struct qt_module *module, const char *sysroot)
+{
+	struct search search = { module, out };
+
+	if (try_path(&search, "%s", module->path))
+		return true;
+	/* The recording host had its sysroot elsewhere, so try each tail of the path. */
+	for (const char *tail = module->path; sysroot && tail; tail = strchr(tail + 1, '/')) {
+		if (try_path(&search, "%s/%s", sysroot, tail))
+			return true;
+		if (!*tail)
+			break;
+	}
+	return false;
+}
+
+static bool find_by_build_id(const struct search *search, const char *root)
+{
+	const struct qt_module *module = search->module;
+	char hex[2 * BUILD_ID_MAX + 1];
+
+	if (module->build_id_size < 2 || module->build_id_size > BUILD_ID_MAX)
+		return false;
+	for (size_t i = 0; i < module->build_id_size; i++)
+		snprintf(hex + 2 * i, 3, "%02x", module->build_id[i]);
+	return try_path(search, "%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, hex, hex + 2);
+}
+
+static bool find_by_link(struct search *search, const struct elf_file *file, const char *sysroot)
+{
+	const char *link = dwelf_elf_gnu_debuglink(file->elf, &search->checksum);
+	const char *slash = strrchr(file->path, '/');
+	const char *folder = file->path;
+	int length = slash ? (int)(slash + 1 - folder) : 0;
+	int root_length = sysroot ? (int)strlen(sysroot) : 0;
+
+	if (!link)
+		return false;
+	search->by_checksum = true;
+	if ((strcmp(link, folder + length) != 0 &&
+	     try_path(search, "%.*s%s", length, folder, link)) ||
+	    try_path(search, "%.*s.debug/%s", length, folder, link) ||
+	    try_path(search, DEBUG_ROOT "/%.*s%s", length, folder, link))
+		return true;
+	if (!sysroot)
+		return false;
+	if (root_length <= length && strncmp(folder, sysroot, (size_t)root_length) == 0) {
+		folder += root_length;
+		length -= root_length;
+	}
+	return try_path(search, "%s" DEBUG_ROOT "/%.*s%s", sysroot, length, folder, link);
+}
+
+bool elf_find_debug(struct elf_file *out, const struct elf_file *file,
+		    const struct qt_module *module, const char *sysroot)
+{
+	struct search search = { module, out };
+
+	return (sysroot && find_by_build_id(&search, sysroot)) || find_by_build_id(&search, "") ||
+	       (file->elf && find_by_link(&search, file, sysroot));
+}

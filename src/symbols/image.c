@@ -1,0 +1,329 @@
+#include "symbols/image.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "symbols/elf_file.h"
+#include "symbols/listing.h"
+#include "symbols/names.h"
+
+struct image {
+	const struct qt_module *module;
+	const char *sysroot;
+	pthread_mutex_t lock; /* for everything but a table that is loaded */
+	bool opened;
+	struct elf_file file, debug;
+	atomic_bool loaded;
+	struct symtab table;
+	struct image_layout layout;
+
+	struct arena arena;
+	struct symbol **kept; /* by address */
+	size_t kept_capacity;
+	_Atomic size_t kept_count;
+};
+
+struct image *image_new(const struct qt_module *module, const char *sysroot)
+{
+	struct image *image = calloc(1, sizeof(*image));
+
+	if (!image)
+		return NULL;
+	image->module = module;
+	image->sysroot = sysroot;
+	pthread_mutex_init(&image->lock, NULL);
+	return image;
+}
+
+void image_free(struct image *image)
+{
+	if (!image)
+		return;
+	symtab_free(&image->table);
+	elf_file_close(&image->file);
+	elf_file_close(&image->debug);
+	arena_free(&image->arena);
+	free(image->kept);
+	pthread_mutex_destroy(&image->lock);
+	free(image);
+}
+
+size_t image_build_id(const char *path, uint8_t id[64])
+{
+	struct elf_file file;
+
+	if (!elf_file_open(&file, path))
+		return 0;
+	size_t size = file.build_id_size;
+
+	memcpy(id, file.build_id, size);
+	elf_file_close(&file);
+	return size;
+}
+
+static void lock_and_open(struct image *image)
+{
+	pthread_mutex_lock(&image->lock);
+	if (!image->opened)
+		elf_find_module(&image->file, image->module, image->sysroot);
+	image->opened = true;
+}
+
+/*
+ * Segments share pages of the file, so several may hold the page at @offset. The best has the
+ * protection of the mapping, and begins in that page.
+ */
+static int segment_score(const GElf_Phdr *segment, uint64_t offset, uint32_t protection)
+{
+	uint64_t page = MAX_OF(segment->p_align, 4096);
+	uint64_t first_page = segment->p_offset - segment->p_offset % page;
+
+	if (offset < first_page || offset >= segment->p_offset + MAX_OF(segment->p_filesz, 1))
+		return 0;
+	return 1 + 8 * (!(segment->p_flags & PF_X) == !(protection & QT_EXECUTABLE)) +
+	       4 * (!(segment->p_flags & PF_W) == !(protection & QT_WRITABLE)) +
+	       2 * (offset + 4096 > segment->p_offset) + (offset <= segment->p_offset);
+}
+
+uint64_t image_bias(struct image *image, uint64_t start, uint64_t offset, uint32_t protection)
+{
+	uint64_t bias = start - offset;
+	GElf_Phdr segment;
+	int best = 0;
+
+	lock_and_open(image);
+	for (size_t i = 0; elf_file_segment(&image->file, PT_LOAD, &i, &segment);) {
+		uint64_t own = start - offset - (segment.p_vaddr - segment.p_offset);
+		int score = segment_score(&segment, offset, protection);
+
+		if (score && !own && image->file.header.e_type == ET_EXEC)
+			score = INT32_MAX;
+		if (score > best) {
+			best = score;
+			bias = own;
+		}
+	}
+	pthread_mutex_unlock(&image->lock);
+	return bias;
+}
+
+static void read_elf(struct image *image)
+{
+	GElf_Shdr header;
+	GElf_Phdr segment;
+	size_t cursor = 0;
+
+	if (!elf_file_section(&image->file, ".debug_info", &header))
+		elf_find_debug(&image->debug, &image->file, image->module, image->sysroot);
+	if (image->debug.elf)
+		elf_add_symbols(&image->debug, &image->table);
+	if (!image->file.elf)
+		return;
+	elf_add_symbols(&image->file, &image->table);
+	image->layout.movable = image->file.header.e_type == ET_DYN;
+	if (elf_file_segment(&image->file, PT_LOAD, &cursor, &segment))
+		image->layout.base = segment.p_vaddr;
+}
+
+static int load(struct image *image, bool allow_text, struct qt_error *error)
+{
+	int err = 0;
+
+	/* Pairs with the release below: the table is whole. */
+	if (atomic_load_explicit(&image->loaded, memory_order_acquire))
+		return 0;
+	lock_and_open(image);
+	if (!image->loaded) {
+		image->layout.text = allow_text && !image->file.elf;
+		if (image->layout.text)
+			err = listing_read(image->module->path, &image->table, &image->layout.base,
+					   error);
+		else
+			read_elf(image);
+		if (err)
+			symtab_free(&image->table);
+		symtab_finish(&image->table, image->module);
+		atomic_store_explicit(&image->loaded, true, memory_order_release);
+	}
+	pthread_mutex_unlock(&image->lock);
+	return err;
+}
+
+int image_load(struct image *image, struct image_layout *layout, struct qt_error *error)
+{
+	int err = load(image, true, error);
+
+	if (err)
+		return err;
+	if (image->table.failed)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	if (!image->table.count)
+		return qt_fail(error, QT_EINVAL,
+			       "%s has no symbols; give a file that is not stripped",
+			       image->module->path);
+	*layout = image->layout;
+	return 0;
+}
+
+/* Demangling waits until a symbol is asked for, as most never are. */
+static const struct qt_symbol *hand_out(struct image *image, struct symbol *symbol)
+{
+	if (!symbol)
+		return NULL;
+	/* Pairs with the release below: the name is set. */
+	if (atomic_load_explicit(&symbol->named, memory_order_acquire))
+		return &symbol->public;
+	pthread_mutex_lock(&image->lock);
+	if (!symbol->named) {
+		char *name = name_demangle(symbol->public.linkage_name, true);
+		const char *copy = name ? arena_text(&image->arena, name) : NULL;
+
+		free(name);
+		symbol->public.name = copy ? copy : symbol->public.linkage_name;
+		atomic_store_explicit(&symbol->named, true, memory_order_release);
+	}
+	pthread_mutex_unlock(&image->lock);
+	return &symbol->public;
+}
+
+static struct symbol *kept_at(struct image *image, uint64_t address)
+{
+	if (!image->kept_count)
+		return NULL;
+	pthread_mutex_lock(&image->lock);
+	size_t count = symbols_upto(image->kept, image->kept_count, address);
+	struct symbol *symbol = count ? image->kept[count - 1] : NULL;
+
+	while (symbol && !symbol_covers(symbol, address))
+		symbol = symbol->outer;
+	pthread_mutex_unlock(&image->lock);
+	return symbol;
+}
+
+static struct symbol *kept_by_index(struct image *image, size_t index)
+{
+	pthread_mutex_lock(&image->lock);
+	struct symbol *symbol = index < image->kept_count ? image->kept[index] : NULL;
+
+	pthread_mutex_unlock(&image->lock);
+	return symbol;
+}
+
+const struct qt_symbol *image_symbol_at(struct image *image, uint64_t address)
+{
+	load(image, false, NULL);
+	struct symbol *symbol = symtab_at(&image->table, address);
+
+	return hand_out(image, symbol ? symbol : kept_at(image, address));
+}
+
+const struct qt_symbol *image_symbol(struct image *image, size_t index)
+{
+	load(image, false, NULL);
+	if (!image->table.primary_count)
+		return hand_out(image, kept_by_index(image, index));
+	return index < image->table.primary_count ? hand_out(image, image->table.primary[index])
+						  : NULL;
+}
+
+const struct qt_symbol *image_find(struct image *image, const char *pattern, size_t *cursor)
+{
+	const struct symtab *table = &image->table;
+
+	load(image, false, NULL);
+	for (;;) {
+		size_t index = (*cursor)++;
+		bool kept = index >= table->count;
+		struct symbol *symbol =
+			kept ? kept_by_index(image, index - table->count) : &table->all[index];
+
+		if (!symbol)
+			return NULL;
+		if (name_matches(symbol->public.linkage_name, pattern) &&
+		    !(kept && symtab_at(table, symbol->public.address)))
+			return hand_out(image, symbol);
+	}
+}
+
+static int insert_kept(struct image *image, const struct qt_symbol *new)
+{
+	size_t count = image->kept_count;
+	size_t place = symbols_upto(image->kept, count, new->address);
+	struct symbol *before = place ? image->kept[place - 1] : NULL;
+
+	if (before && before->public.address == new->address)
+		return 0;
+	struct symbol *symbol = arena_alloc(&image->arena, sizeof(*symbol));
+	const char *name = arena_text(&image->arena, new->linkage_name);
+
+	if (!symbol || !name ||
+	    (count == image->kept_capacity &&
+	     !array_grow(&image->kept, &image->kept_capacity, count + 1, sizeof(struct symbol *))))
+		return -QT_ENOMEM;
+	symbol->public = *new;
+	symbol->public.linkage_name = name;
+	while (before && !symbol_covers(before, new->address))
+		before = before->outer;
+	symbol->outer = before;
+	for (size_t i = place; i < count && symbol_covers(symbol, image->kept[i]->public.address);
+	     i++) {
+		if (image->kept[i]->outer == before)
+			image->kept[i]->outer = symbol;
+	}
+	memmove(image->kept + place + 1, image->kept + place,
+		(count - place) * sizeof(struct symbol *));
+	image->kept[place] = symbol;
+	image->kept_count++;
+	return 0;
+}
+
+int image_add_kept(struct image *image, const char *linkage_name, uint64_t address, uint64_t size)
+{
+	struct qt_symbol symbol = {
+		.linkage_name = linkage_name,
+		.address = address,
+		.size = size,
+		.module = image->module,
+		.flags = QT_SYMBOL_CODE | (strstr(linkage_name, "@plt") ? QT_SYMBOL_STUB : 0),
+	};
+
+	pthread_mutex_lock(&image->lock);
+	int err = insert_kept(image, &symbol);
+
+	pthread_mutex_unlock(&image->lock);
+	return err;
+}
+
+size_t image_lines_at(struct image *image, uint64_t address, struct qt_line *lines, size_t count)
+{
+	(void)image, (void)address, (void)lines, (void)count;
+	return 0;
+}
+
+/* A digest of what stripping leaves alone, or 0 if there is no file. */
+static uint64_t shape(struct image *image)
+{
+	GElf_Phdr segment;
+
+	lock_and_open(image);
+	uint64_t digest = image->file.header.e_entry;
+
+	for (size_t i = 0; elf_file_segment(&image->file, PT_LOAD, &i, &segment);)
+		digest = (digest * 1000003 + segment.p_vaddr) * 1000003 + segment.p_memsz;
+	pthread_mutex_unlock(&image->lock);
+	return digest;
+}
+
+bool image_same_program(struct image *a, struct image *b)
+{
+	size_t size = a->module->build_id_size;
+
+	if (size && b->module->build_id_size)
+		return size == b->module->build_id_size &&
+		       memcmp(a->module->build_id, b->module->build_id, size) == 0;
+	uint64_t digest = shape(a);
+
+	return digest && digest == shape(b);
+}

@@ -1,0 +1,54 @@
+/* A table of symbols: filled in any order, then sorted, with aliases and sizes settled. */
+#ifndef SYMBOLS_SYMTAB_H
+#define SYMBOLS_SYMTAB_H
+
+#include <qtrail/symbols.h>
+#include <stdatomic.h>
+
+#include "base/arena.h"
+
+/* Of names for one address, an earlier binding is preferred. */
+enum binding {
+	BINDING_GLOBAL,
+	BINDING_WEAK,
+	BINDING_LOCAL,
+	BINDING_LABEL, /* has no type */
+};
+
+struct symbol {
+	struct qt_symbol public; /* name is NULL until it is first handed out */
+	uint64_t limit; /* where one with no size must end */
+	struct symbol *outer; /* an earlier symbol that still covers this one's start */
+	uint8_t binding;
+	atomic_bool named;
+};
+
+/* A zeroed one is empty. */
+struct symtab {
+	struct arena names;
+	struct symbol *all;
+	size_t count, capacity;
+	struct symbol **primary; /* those that name addresses */
+	size_t primary_count;
+	bool failed; /* ran out of memory */
+};
+
+/* The linkage name must outlive the table. */
+void symtab_add(struct symtab *table, const struct symbol *symbol);
+
+/* A name that lives as long as the table, or NULL. */
+const char *symtab_name(struct symtab *table, const char *format, ...) QT_PRINTF(2, 3);
+
+void symtab_finish(struct symtab *table, const struct qt_module *module);
+struct symbol *symtab_at(const struct symtab *table, uint64_t address);
+void symtab_free(struct symtab *table);
+
+/* How many of the sorted @symbols begin at or before @address. */
+size_t symbols_upto(struct symbol *const *symbols, size_t count, uint64_t address);
+
+static inline bool symbol_covers(const struct symbol *symbol, uint64_t address)
+{
+	return address - symbol->public.address < symbol->public.size;
+}
+
+#endif
