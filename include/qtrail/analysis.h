@@ -41,7 +41,10 @@ struct qt_analysis {
 	size_t state_size;
 	size_t worker_size;
 
-	/* Once for each option given, in order. @value is NULL for a switch that is on. */
+	/*
+	 * Once for each option given, in order. @value is NULL for a switch, and one set to off is
+	 * left out. With no table of options, any name is passed on. Both live as long as @state.
+	 */
 	int (*option)(struct qt_run *run, void *state, const char *name, const char *value);
 	/* After the options and before any guest starts: refuse bad ones here. */
 	int (*setup)(struct qt_run *run, void *state);
@@ -61,11 +64,18 @@ struct qt_analysis {
 	void (*free_state)(void *state);
 };
 
+/*
+ * A shared object that defines this runs as `qtrail ./mine.so`. Build it with
+ *   cc -O2 -shared -fPIC mine.c -o mine.so $(pkg-config --cflags --libs qtrail)
+ */
+QT_API const struct qt_analysis qt_analysis_main;
+
 /* In setup: require more events, or ask for them if a guest is started and use them if there. */
 QT_API void qt_run_need(struct qt_run *run, uint32_t events);
 QT_API void qt_run_want(struct qt_run *run, uint32_t events);
 
-/* In setup: have ordered called for @lanes independent lanes, which may run at the same time. */
+/* In setup or start: have ordered called for @lanes independent lanes, which may run at the same
+ * time. */
 QT_API void qt_run_set_lanes(struct qt_run *run, uint32_t lanes);
 
 /* In setup: have the pass count each path's executions, once for all its analyses. */

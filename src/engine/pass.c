@@ -1,0 +1,191 @@
+/* The life of a pass: adding analyses, starting them, and having them report. */
+#include "engine/pass.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "engine/sized.h"
+
+#define MAX_WORKERS 1024
+
+int qt_pass_new(struct qt_report *report, const struct qt_pass_opts *opts, struct qt_pass **out,
+		struct qt_error *error)
+{
+	struct qt_pass_opts own;
+	int err = sized_copy(&own, sizeof(own), opts, "qt_pass_opts", error);
+
+	*out = NULL;
+	if (err)
+		return err;
+	if (own.workers > MAX_WORKERS)
+		return qt_fail(error, QT_EINVAL, "there can be at most %d workers", MAX_WORKERS);
+	struct qt_pass *pass = calloc(1, sizeof(*pass));
+
+	if (!pass)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	pass->report = report;
+	pass->opts = own;
+	pthread_mutex_init(&pass->lock, NULL);
+	*out = pass;
+	return 0;
+}
+
+static void free_run(struct qt_run *run)
+{
+	if (run->state && run->analysis.free_state)
+		run->analysis.free_state(run->state);
+	arena_free(&run->arena);
+	free(run->state);
+	free(run->turnstiles);
+	free(run);
+}
+
+void qt_pass_free(struct qt_pass *pass)
+{
+	if (!pass)
+		return;
+	for (struct qt_run *run = pass->runs, *next; run; run = next) {
+		next = run->next;
+		free_run(run);
+	}
+	pthread_mutex_destroy(&pass->lock);
+	free(pass->path_counts);
+	free(pass);
+}
+
+static int copy_analysis(struct qt_analysis *own, const struct qt_analysis *given,
+			 struct qt_error *error)
+{
+	if (!given)
+		return qt_fail(error, QT_EINVAL, "no analysis was given");
+	if (given->api > QT_API_VERSION)
+		return qt_fail(error, QT_ENOTSUP,
+			       "the analysis was built for API %u, but qtrail %s has API %d: "
+			       "rebuild it against this qtrail, or upgrade qtrail",
+			       given->api, qt_version(), QT_API_VERSION);
+	int err = sized_copy(own, sizeof(*own), given, "qt_analysis", error);
+
+	if (err)
+		return err;
+	if (!own->api)
+		return qt_fail(error, QT_EINVAL, "the analysis must set .api = QT_API_VERSION");
+	if (!own->name || !*own->name)
+		return qt_fail(error, QT_EINVAL, "the analysis must set .name");
+	return 0;
+}
+
+static int set_up(struct qt_run *run, const char *const *args, struct qt_error *error)
+{
+	const struct qt_analysis *analysis = &run->analysis;
+
+	run->lanes = 1;
+	run->end = UINT64_MAX;
+	qt_run_need(run, analysis->events);
+	run->state = calloc(1, analysis->state_size + 1);
+	if (!run->state)
+		return run_check(run, -QT_ENOMEM, error);
+	int err = run_set_options(run, args, error);
+
+	if (!err && analysis->setup)
+		err = run_check(run, analysis->setup(run, run->state), error);
+	return err;
+}
+
+int qt_pass_add(struct qt_pass *pass, const struct qt_analysis *analysis, const char *const *args,
+		struct qt_error *error)
+{
+	if (pass->source)
+		return qt_fail(error, QT_EINVAL, "the pass has already run");
+	struct qt_run *run = calloc(1, sizeof(*run));
+	struct qt_run **last = &pass->runs;
+
+	if (!run)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	run->pass = pass;
+	int err = copy_analysis(&run->analysis, analysis, error);
+
+	if (!err)
+		err = set_up(run, args, error);
+	if (err) {
+		free_run(run);
+		return err;
+	}
+	while (*last)
+		last = &(*last)->next;
+	*last = run;
+	run->index = pass->run_count++;
+	return 0;
+}
+
+uint32_t qt_pass_events(const struct qt_pass *pass)
+{
+	uint32_t events = QT_EXEC;
+
+	for (const struct qt_run *run = pass->runs; run; run = run->next)
+		events |= run->needed | run->wanted;
+	return events;
+}
+
+static int check_events(struct qt_run *run, uint32_t recorded)
+{
+	uint32_t missing = run->needed & ~recorded;
+	uint32_t all = run->needed | recorded;
+
+	if (!missing)
+		return 0;
+	return qt_run_fail(run, QT_EMISSING,
+			   "the trace has no %s: record it with --events exec%s%s%s",
+			   missing & QT_MEM	 ? "memory accesses"
+			   : missing & QT_VALUES ? "memory values"
+			   : missing & QT_REGS	 ? "registers"
+						 : "events of the kind needed",
+			   all & QT_MEM ? ",mem" : "", all & QT_VALUES ? ",values" : "",
+			   all & QT_REGS ? ",regs" : "");
+}
+
+static int start_run(struct qt_run *run)
+{
+	int err = run->analysis.start ? run->analysis.start(run, run->state) : 0;
+
+	if (err < 0 || !run->analysis.ordered || !run->lanes)
+		return err;
+	run->pass->ordered = true;
+	run->turnstiles = calloc(run->lanes, sizeof(*run->turnstiles));
+	return run->turnstiles ? 0 : -QT_ENOMEM;
+}
+
+/* Limits may be defined at any time, so this comes last. */
+static void warn_of_limits(struct qt_run *run)
+{
+	const struct qt_trace *trace = qt_run_trace(run);
+	uint32_t used = (run->needed | run->wanted) & qt_trace_info(trace)->events;
+	const struct qt_definition *limit;
+
+	for (uint32_t i = 0; (limit = qt_trace_definition(trace, QT_DEFINE_LIMIT, i)); i++) {
+		if (limit->value & used)
+			qt_run_warn(run, "the trace has the limit '%s'%s%s", limit->name,
+				    *limit->text ? ": " : "", limit->text);
+	}
+}
+
+int qt_pass_run(struct qt_pass *pass, struct qt_source *source, struct qt_error *error)
+{
+	uint32_t recorded = qt_trace_info(source->trace)->events;
+	int err = 0;
+
+	if (pass->source)
+		return qt_fail(error, QT_EINVAL, "the pass has already run");
+	pass->source = source;
+	for (struct qt_run *run = pass->runs; run && !err; run = run->next)
+		err = run_check(run, check_events(run, recorded), error);
+	for (struct qt_run *run = pass->runs; run && !err; run = run->next)
+		err = run_check(run, start_run(run), error);
+	if (!err)
+		err = workers_run(pass, error);
+	for (struct qt_run *run = pass->runs; run && !err; run = run->next) {
+		warn_of_limits(run);
+		if (run->analysis.report)
+			err = run_check(run, run->analysis.report(run, run->state), error);
+	}
+	return err ? err : pass->flagged;
+}

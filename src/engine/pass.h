@@ -1,0 +1,47 @@
+/* The inside of a pass. */
+#ifndef ENGINE_PASS_H
+#define ENGINE_PASS_H
+
+#include <qtrail/analysis.h>
+
+#include "base/arena.h"
+#include "engine/source.h"
+
+struct qt_run {
+	struct qt_pass *pass;
+	struct qt_run *next;
+	struct qt_analysis analysis;
+	size_t index;
+	void *state;
+	struct arena arena; /* its arguments */
+	uint32_t needed, wanted; /* enum qt_events */
+	uint32_t lanes;
+	struct turnstile *turnstiles; /* one for each lane, if there is an ordered callback */
+	_Atomic uint64_t end; /* once it has detached, the first ticket that it does not get */
+	struct qt_error error; /* the first from qt_run_fail() */
+};
+
+struct qt_pass {
+	struct qt_report *report;
+	struct qt_pass_opts opts;
+	struct qt_run *runs;
+	size_t run_count;
+	bool counts_paths, ordered;
+	struct qt_source *source; /* once it runs */
+	uint64_t *path_counts;
+	_Atomic bool flagged;
+
+	pthread_mutex_t lock; /* for errors and warnings */
+	struct qt_error error; /* the first */
+};
+
+/* Turn a callback's negative @result into a message that names the analysis. Others give 0. */
+int run_check(struct qt_run *run, int result, struct qt_error *error);
+
+/* Give each of @args to the analysis. */
+int run_set_options(struct qt_run *run, const char *const *args, struct qt_error *error);
+
+/* Read the whole source through every analysis, and merge the workers' results. */
+int workers_run(struct qt_pass *pass, struct qt_error *error);
+
+#endif

@@ -1,0 +1,107 @@
+/* What an analysis can ask of its pass. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "engine/pass.h"
+
+char *qt_buffer_reserve(struct qt_buffer *buffer, size_t more)
+{
+	size_t size;
+
+	if (__builtin_add_overflow(buffer->size, MAX_OF(more, 1), &size) ||
+	    !ARRAY_RESERVE(buffer->data, buffer->capacity, size))
+		return NULL;
+	return buffer->data + buffer->size;
+}
+
+static uint32_t with_implied(uint32_t events)
+{
+	return events | (events & QT_VALUES ? QT_MEM : 0);
+}
+
+void qt_run_need(struct qt_run *run, uint32_t events)
+{
+	run->needed |= with_implied(events);
+}
+
+void qt_run_want(struct qt_run *run, uint32_t events)
+{
+	run->wanted |= with_implied(events);
+}
+
+void qt_run_set_lanes(struct qt_run *run, uint32_t lanes)
+{
+	if (!run->turnstiles)
+		run->lanes = lanes;
+}
+
+void qt_run_count_paths(struct qt_run *run)
+{
+	run->pass->counts_paths = true;
+}
+
+const uint64_t *qt_run_path_counts(const struct qt_run *run)
+{
+	return run->pass->path_counts;
+}
+
+const struct qt_trace *qt_run_trace(const struct qt_run *run)
+{
+	return run->pass->source ? run->pass->source->trace : NULL;
+}
+
+int qt_run_table(struct qt_run *run, const struct qt_table_spec *spec, struct qt_table **out)
+{
+	if (!run->pass->report)
+		return qt_run_fail(run, QT_EINVAL, "the pass has no report to hold its tables");
+	return qt_report_table(run->pass->report, run->analysis.name, spec, out);
+}
+
+int qt_run_fail(struct qt_run *run, int code, const char *format, ...)
+{
+	va_list args;
+
+	pthread_mutex_lock(&run->pass->lock);
+	if (!run->error.code) {
+		run->error.code = abs(code);
+		va_start(args, format);
+		vsnprintf(run->error.message, sizeof(run->error.message), format, args);
+		va_end(args);
+	}
+	pthread_mutex_unlock(&run->pass->lock);
+	return -abs(code);
+}
+
+int run_check(struct qt_run *run, int result, struct qt_error *error)
+{
+	if (result >= 0)
+		return 0;
+	/* This message stands only if the analysis gave none. */
+	qt_run_fail(run, result, "%s", qt_strerror(result));
+	return qt_fail(error, run->error.code, "%s: %s", run->analysis.name, run->error.message);
+}
+
+void qt_run_warn(struct qt_run *run, const char *format, ...)
+{
+	struct qt_pass *pass = run->pass;
+	char text[sizeof(run->error.message)];
+	char line[sizeof(text) + 64];
+	va_list args;
+
+	if (!pass->opts.warn)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	snprintf(line, sizeof(line), "%s: %s", run->analysis.name, text);
+	pthread_mutex_lock(&pass->lock);
+	pass->opts.warn(pass->opts.context, line);
+	pthread_mutex_unlock(&pass->lock);
+}
+
+void qt_run_flag(struct qt_run *run)
+{
+	run->pass->flagged = true;
+}

@@ -1,0 +1,49 @@
+/* The inside of a source: a feed, and the stages that select from it. */
+#ifndef ENGINE_SOURCE_H
+#define ENGINE_SOURCE_H
+
+#include <qtrail/source.h>
+
+#include "catalog/feed.h"
+#include "engine/turnstile.h"
+
+struct qt_source {
+	struct qt_trace *trace;
+	bool owns_trace;
+	struct feed *feed;
+	qt_warn_fn *warn;
+	void *warn_context;
+	struct lobby lobby; /* for the turnstiles of whoever reads */
+	_Atomic uint64_t insns_read;
+	bool started, finished;
+};
+
+/* What a worker gets from source_take(). */
+struct delivery {
+	const struct qt_chunk *chunk; /* NULL if none of it was selected */
+	uint64_t ticket;
+};
+
+/* A source with no feed yet. It borrows @trace, or with NULL makes its own. */
+int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct qt_source **out,
+	       struct qt_error *error);
+
+/* The source owns @feed, even if this fails. */
+int source_attach(struct qt_source *source, struct feed *feed, struct qt_error *error);
+
+/* Begin to read. The plan's skip is the source's business. */
+int source_start(struct qt_source *source, struct feed_plan plan, struct qt_error *error);
+
+/* As the feed's next(). */
+int source_take(struct qt_source *source, uint32_t worker, struct delivery *out,
+		struct qt_error *error);
+
+/* The reader wants no ticket from @end on. */
+void source_detach(struct qt_source *source, uint64_t end);
+
+/* The reader has failed: make every worker's source_take() return. */
+void source_abort(struct qt_source *source);
+
+int source_finish(struct qt_source *source, struct qt_error *error);
+
+#endif

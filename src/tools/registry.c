@@ -1,0 +1,31 @@
+/* The built-in analyses, in the order that the help lists them. */
+#include <qtrail/analysis.h>
+
+#include <string.h>
+
+/* A line TOOL(name) adds the `const struct qt_analysis qt_analysis_name` of its own file. */
+/* clang-format off */
+#define TOOLS \
+	/* the end */
+/* clang-format on */
+
+#define TOOL(name) extern const struct qt_analysis qt_analysis_##name;
+TOOLS
+#undef TOOL
+
+#define TOOL(name) &qt_analysis_##name,
+static const struct qt_analysis *const analyses[] = { TOOLS NULL };
+
+const struct qt_analysis *qt_analysis_at(size_t index)
+{
+	return index < QT_COUNT(analyses) ? analyses[index] : NULL;
+}
+
+const struct qt_analysis *qt_analysis_find(const char *name)
+{
+	const struct qt_analysis *const *analysis = analyses;
+
+	while (*analysis && strcmp((*analysis)->name, name) != 0)
+		analysis++;
+	return *analysis;
+}
