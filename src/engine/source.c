@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "catalog/catalog.h"
+#include "catalog/naming.h"
 #include "engine/sized.h"
 
 int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct qt_source **out,
@@ -19,6 +20,7 @@ int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct q
 	if (!source)
 		return qt_fail(error, QT_ENOMEM, "out of memory");
 	lobby_init(&source->lobby);
+	source->symbols = own.symbols;
 	source->warn = own.warn;
 	source->warn_context = own.warn_context;
 	source->owns_trace = !trace;
@@ -33,9 +35,8 @@ int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct q
 
 int source_attach(struct qt_source *source, struct feed *feed, struct qt_error *error)
 {
-	(void)error;
 	source->feed = feed;
-	return 0;
+	return naming_add_files(source->trace, source->symbols, error);
 }
 
 void qt_source_close(struct qt_source *source)

@@ -11,6 +11,7 @@ struct qt_source {
 	struct qt_trace *trace;
 	bool owns_trace;
 	struct feed *feed;
+	const char *const *symbols; /* borrowed until a feed is attached */
 	qt_warn_fn *warn;
 	void *warn_context;
 	struct lobby lobby; /* for the turnstiles of whoever reads */

@@ -146,7 +146,7 @@ const struct qt_path *synth_path(struct synth *synth, const struct qt_block *blo
 		.block = block,
 		.insn_count = (uint16_t)block->insn_count,
 		.site_count = site_count,
-		.sites = sites ? sites : (struct qt_site[1]){ 0 },
+		.sites = sites ? sites : &(struct qt_site){ 0 },
 	};
 
 	return checked(catalog_add_path(synth->trace, &spec));
