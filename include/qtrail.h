@@ -9,6 +9,7 @@
 
 #include <qtrail/analysis.h>
 #include <qtrail/base.h>
+#include <qtrail/branch.h>
 #include <qtrail/guest.h>
 #include <qtrail/record.h>
 #include <qtrail/source.h>
