@@ -1,0 +1,1 @@
+"""qtrail's benchmarks. docs/performance.md gives the method."""

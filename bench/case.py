@@ -1,0 +1,76 @@
+"""One program on one guest at one size, and the command lines that run it."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+from .tools import QTRAIL, WORK, Command, output, qemu, qemu_plugin, sysroot
+from .workloads import WORKLOADS
+
+SCRATCH = WORK / "scratch"
+# Whatever a job writes goes here, and its size is kept with the timing.
+PRODUCT = SCRATCH / "product"
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "PYTHONHASHSEED": "0"}
+
+
+class Case:
+    def __init__(self, guest: str, program: str, scale: float) -> None:
+        self.guest = guest
+        self.program = program
+        self.scale = scale
+        self.command = WORKLOADS[program](guest, scale)
+        shutil.rmtree(SCRATCH, ignore_errors=True)
+        SCRATCH.mkdir(parents=True)
+
+    def warm_up(self) -> None:
+        """Run once off the clock: Python compiles its modules the first time."""
+        stamp = WORK / f"warm-{self.guest}-{self.program}"
+        if not stamp.exists():
+            subprocess.run(Case(self.guest, self.program, 0).untraced(), env=ENVIRONMENT,
+                           stdout=subprocess.DEVNULL, check=True)
+            stamp.touch()
+
+    def untraced(self, *options: str, stock: bool = True) -> Command:
+        return [qemu(self.guest, stock), "-L", sysroot(self.guest), *options, *self.command]
+
+    def plugin(self, name: str, *options: str) -> Command:
+        plugin = ",".join([str(qemu_plugin(name)), *options])
+        return self.untraced("-plugin", plugin, "-d", "plugin", "-D", str(PRODUCT))
+
+    def cachegrind(self) -> Command:
+        libraries = sysroot(self.guest) / "lib/x86_64-linux-gnu"
+        return ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=yes",
+                f"--cachegrind-out-file={PRODUCT}", libraries / "ld-linux-x86-64.so.2",
+                "--library-path", libraries, *self.command]
+
+    def live(self, tool: str | Path, *options: str, callback: bool = False,
+             to: Path = PRODUCT) -> Command:
+        return [QTRAIL, tool, "-o", to, "--engine", "callback" if callback else "inline",
+                "--qemu", qemu(self.guest, callback), "-L", sysroot(self.guest), *options,
+                "--", *self.command]
+
+    def trace(self, events: str, *options: str) -> Path:
+        """A recording of this case, made off the clock."""
+        path = SCRATCH / "".join([events, *options, ".data"])
+        if not path.exists():
+            subprocess.run(self.live("record", "--events", events, *options, to=path),
+                           env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                           check=not options)
+        return path
+
+    def read(self, tool: str | Path, events: str, *options: str) -> Command:
+        return [QTRAIL, tool, "-i", self.trace(events), "-o", PRODUCT, *options]
+
+    def inputs(self, count: int) -> Path:
+        """A folder like a fuzzer's corpus."""
+        folder = SCRATCH / "inputs"
+        folder.mkdir(exist_ok=True)
+        for number in range(count):
+            (folder / str(number)).write_text(f"{number}\n")
+        return folder
+
+
+def instructions(trace: Path) -> int:
+    tables = json.loads(output(QTRAIL, "stat", "-i", trace, "--format", "json"))
+    return int(tables["totals"][0]["instructions"])

@@ -1,0 +1,215 @@
+"""What is measured, and what each figure should be. To add a measurement, add a line."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from .case import PRODUCT, Case, instructions
+from .tools import QTRAIL, Command, checksum
+from .workloads import GUESTS, REAL, times
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Callable[[Case], Command]
+    # How many instructions or branches it dealt with; asked after it has run.
+    count: Callable[[Case], int] | None = None
+    # It prints what the guest prints under stock QEMU, which is verified.
+    runs_guest: bool = True
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Jobs that do the same work. The first is what the others are compared with."""
+
+    title: str
+    jobs: dict[str, Job]
+    guests: tuple[str, ...] = ("aarch64",)
+    programs: tuple[str, ...] = ("xz", "sqlite3", "lua")
+    scale: float = 1
+    max_rounds: int = 100
+    default: bool = True
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The geometric mean of a job's measure, over that of another job if one is named."""
+
+    text: str
+    suite: str
+    job: str
+    measure: str = "wall"
+    over: str = field(default="", kw_only=True)
+    at_most: float | None = field(default=None, kw_only=True)
+    at_least: float | None = field(default=None, kw_only=True)
+    worst: bool = field(default=False, kw_only=True)  # the highest case instead of the mean
+
+
+def live(tool: str, *options: str) -> Job:
+    return Job(lambda case: case.live(tool, *options))
+
+
+def consume(events: str, callback: bool = False) -> Job:
+    return Job(lambda case: case.live(checksum(), "--events", events, callback=callback))
+
+
+def record(events: str) -> Job:
+    return Job(lambda case: case.live("record", "--events", events),
+               lambda case: instructions(PRODUCT))
+
+
+def plugin(name: str, *options: str) -> Job:
+    return Job(lambda case: case.plugin(name, *options))
+
+
+def read(tool: str, events: str, *options: str) -> Job:
+    return Job(lambda case: case.read(tool, events, *options), runs_guest=False)
+
+
+def one_core(job: Job) -> Job:
+    return Job(lambda case: ["taskset", "-c", "0", *job.command(case)], job.count, job.runs_guest)
+
+
+def counted(job: Job) -> Job:
+    return Job(job.command, lambda case: instructions(case.trace("exec")), job.runs_guest)
+
+
+def predict(name: str) -> Job:
+    job = read("predict", "exec", "--predictor", name, "--format", "json", "-j", "1")
+    return one_core(Job(job.command, runs_guest=False, count=lambda case: int(
+        json.loads(PRODUCT.read_text())["predictors"][0]["branches"])))
+
+
+def seek(case: Case) -> Command:
+    late = instructions(case.trace("exec")) * 9 // 10
+    return case.read("execlog", "exec", "--skip", str(late), "--count", "1")
+
+
+def corpus_coverage(case: Case) -> Command:
+    folder = case.inputs(times(case.scale, 10_000))
+    return [*case.live("coverage", "--inputs", str(folder)), "@@"]
+
+
+def window(number: int) -> dict[str, Job]:
+    """Five million instructions as a trace, and as ChampSim's format under xz -6."""
+    options = ("--skip", f"{100 * number}M", "--count", "5M")
+
+    def champsim(case: Case) -> Command:
+        return ["sh", "-c", '"$0" export champsim -i "$1" -o "$2.raw" && xz -6 <"$2.raw" >"$2"',
+                QTRAIL, case.trace("exec,mem", *options), PRODUCT]
+
+    return {f"window-{number}": live("record", *options),
+            f"champsim-{number}": Job(champsim, runs_guest=False)}
+
+
+STOCK = Job(Case.untraced)
+PATCHED = Job(lambda case: case.untraced(stock=False))
+
+SUITES = {
+    "capture": Suite("Capture", {
+        "stock": STOCK,
+        "patched": PATCHED,
+        "live-exec": consume("exec"),
+        "live-mem": consume("exec,mem"),
+        "live-values": consume("exec,mem,values"),
+        "record-exec": record("exec"),
+        "record-mem": record("exec,mem"),
+    }, GUESTS, REAL),
+    "variants": Suite("Other ways to capture", {
+        "stock": STOCK,
+        "patched": PATCHED,
+        "excluded": live("stat", "--only", "0x1..0x2"),
+        "one-core-exec": one_core(consume("exec")),
+        "one-core-mem": one_core(consume("exec,mem")),
+        "callback-exec": consume("exec", callback=True),
+        "callback-mem": consume("exec,mem", callback=True),
+    }, scale=0.5),
+    "tools": Suite("Tools, live, and QEMU's plugins", {
+        "stock": STOCK,
+        **{tool: live(tool) for tool in ["stat", "hotblocks", "howvec", "hotpages", "cache",
+                                         "branches", "profile", "coverage"]},
+        "four-tools": live("stat,hotblocks,howvec,hotpages"),
+        "plugin-hotblocks": plugin("hotblocks", "inline=on"),
+        "plugin-howvec": plugin("howvec", "inline=on"),
+    }, scale=0.5),
+    "memory-tools": Suite("Memory tools, on less work", {
+        "stock": STOCK,
+        "hotpages": live("hotpages"),
+        "cache": live("cache"),
+        "plugin-hotpages": plugin("hotpages"),
+        "plugin-cache": plugin("cache"),
+    }, programs=("xz", "lua"), scale=0.1),
+    "execlog": Suite("A line for each instruction, on far less work", {
+        "stock": STOCK,
+        "execlog": live("execlog"),
+        "plugin-execlog": plugin("execlog"),
+    }, programs=("xz",), scale=0.005),
+    "cachegrind": Suite("Cache simulation of amd64 programs", {
+        "cachegrind": Job(Case.cachegrind),
+        "cache": live("cache"),
+    }, ("x86_64",), scale=0.5),
+    "files": Suite("Reading a file", {
+        "stock": STOCK,
+        "read-exec": one_core(Job(lambda case: case.read(checksum(), "exec", "-j", "1"),
+                                  runs_guest=False)),
+        "count-1": read("stat,hotblocks,howvec,hotpages", "exec,mem", "-j", "1"),
+        "count-2": read("stat,hotblocks,howvec,hotpages", "exec,mem", "-j", "2"),
+        "gshare": predict("gshare"),
+        "tage-sc-l": predict("tage-sc-l"),
+    }, programs=("xz", "lua"), scale=0.5),
+    "loop": Suite("A straight-line loop", {
+        "stock": counted(STOCK),
+        "live-exec": counted(consume("exec")),
+        "seek": Job(seek, runs_guest=False),
+    }, programs=("loop",)),
+    "start": Suite("A trivial guest", {
+        "stock": STOCK,
+        "live-exec": consume("exec"),
+        "record-mem": record("exec,mem"),
+    }, programs=("trivial",)),
+    "long": Suite("Ten times the length", {
+        "stock": STOCK,
+        "live-mem": consume("exec,mem"),
+        "record-mem": record("exec,mem"),
+    }, programs=("lua",), scale=10, max_rounds=1),
+    "corpus": Suite("Coverage of 10,000 inputs", {
+        "coverage": Job(corpus_coverage, runs_guest=False),
+    }, programs=("trivial",), max_rounds=1, default=False),
+    "sizes": Suite("Windows of five million instructions", window(1) | window(2) | window(3),
+                   programs=REAL[:5], max_rounds=1, default=False),
+}
+
+GOALS = [
+    Goal("live `exec`, over stock", "capture", "live-exec", over="stock", at_most=1.0),
+    Goal("the same, worst program", "capture", "live-exec", over="stock", at_most=1.15,
+         worst=True),
+    Goal("live `exec,mem`", "capture", "live-mem", over="stock", at_most=1.25),
+    Goal("live `exec,mem,values`", "capture", "live-values", over="stock", at_most=1.7),
+    Goal("`record`, `exec`", "capture", "record-exec", over="stock", at_most=1.1),
+    Goal("`record`, `exec,mem`", "capture", "record-mem", over="stock", at_most=2.0),
+    Goal("bits an instruction, `exec`", "capture", "record-exec", "bits", at_most=0.2),
+    Goal("bits an instruction, `exec,mem`", "capture", "record-mem", "bits"),
+    *[Goal(f"size over ChampSim's under xz, window {n}", "sizes", f"window-{n}", "size",
+           over=f"champsim-{n}", at_most=0.5) for n in (1, 2, 3)],
+    Goal("MiB of memory, `record`, worst program", "capture", "record-mem", "peak", at_most=256,
+         worst=True),
+    Goal("the same, ten times as long", "long", "record-mem", "peak", at_most=256),
+    Goal("excluded code, over patched", "variants", "excluded", over="patched", at_most=1.05),
+    Goal("`branches`, over stock", "tools", "branches", over="stock", at_most=1.3),
+    Goal("`profile`, over stock", "tools", "profile", over="stock", at_most=1.5),
+    Goal("`coverage`, over stock", "tools", "coverage", over="stock", at_most=1.1),
+    Goal("four tools, over `hotpages`", "tools", "four-tools", over="hotpages", at_most=1.5),
+    *[Goal(f"`{tool}`, times as fast as QEMU's", suite, f"plugin-{tool}", over=tool, at_least=goal)
+      for suite, tool, goal in [("tools", "hotblocks", 1), ("tools", "howvec", 1),
+                                ("memory-tools", "hotpages", 10), ("memory-tools", "cache", 8),
+                                ("execlog", "execlog", 15)]],
+    Goal("`cache`, times as fast as Cachegrind", "cachegrind", "cachegrind", over="cache",
+         at_least=1),
+    Goal("reading `exec`, times as fast as stock", "files", "stock", over="read-exec", at_least=2),
+    Goal("two workers, times as fast as one", "files", "count-1", over="count-2", at_least=1.7),
+    Goal("gshare, million branches a second", "files", "gshare", "rate", at_least=150),
+    Goal("TAGE-SC-L, million branches a second", "files", "tage-sc-l", "rate", at_least=8),
+    Goal("the loop, million instructions a second", "loop", "live-exec", "rate"),
+    Goal("seconds to seek late in the loop", "loop", "seek", at_most=0.1),
+    Goal("seconds added to a trivial guest", "start", "record-mem", "added", at_most=0.02),
+]

@@ -1,0 +1,77 @@
+"""Timing one command, and the file of raw results."""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import os
+import select
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .case import ENVIRONMENT, PRODUCT, SCRATCH
+from .tools import QTRAIL, Command
+
+POLL_SECONDS = 0.05
+
+
+@dataclass
+class Timing:
+    wall: float  # seconds
+    cpu: float  # seconds, user and system, children included
+    peak: float  # MiB resident in qtrail itself, or 0
+    size: int  # bytes that the job wrote
+    digest: str  # of its standard output
+
+
+@dataclass
+class Sample(Timing):
+    suite: str
+    job: str
+    guest: str
+    program: str
+    scale: float
+    count: int
+
+
+def peak_memory(pid: int) -> float:
+    """wait4() would give the larger of qtrail's peak and QEMU's, so ask while it runs."""
+    with contextlib.suppress(OSError):
+        status = dict(line.split(":", 1)
+                      for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+        if status["Name"].strip() == QTRAIL.name and "VmHWM" in status:
+            return int(status["VmHWM"].split()[0]) / 1024
+    return 0
+
+
+def measure(command: Command) -> Timing:
+    PRODUCT.unlink(missing_ok=True)
+    stdout, stderr = SCRATCH / "stdout", SCRATCH / "stderr"
+    peak = 0.0
+    with stdout.open("wb") as out, stderr.open("wb") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, env=ENVIRONMENT, cwd=SCRATCH,
+                                   stdin=subprocess.DEVNULL, stdout=out, stderr=errors)
+        ended = os.pidfd_open(process.pid)
+        while not select.select([ended], [], [], POLL_SECONDS)[0]:
+            peak = max(peak, peak_memory(process.pid))
+        wall = time.perf_counter() - start
+    _, status, usage = os.wait4(process.pid, 0)
+    os.close(ended)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise ChildProcessError(f"status {process.returncode}: {stderr.read_text()[-300:]}")
+    return Timing(wall, usage.ru_utime + usage.ru_stime, peak,
+                  PRODUCT.stat().st_size if PRODUCT.exists() else 0,
+                  hashlib.sha256(stdout.read_bytes()).hexdigest()[:8])
+
+
+def append(path: Path, sample: Sample) -> None:
+    with path.open("a") as file:
+        print(json.dumps(dataclasses.asdict(sample)), file=file)
+
+
+def load(path: Path) -> list[Sample]:
+    return [Sample(**json.loads(line)) for line in path.read_text().splitlines()]

@@ -1,0 +1,76 @@
+"""The guest programs. At scale 1, each takes a few seconds under stock QEMU."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from .tools import ROOT, WORK, Command, compiled, qemu_source, sysroot
+
+GUESTS = ("aarch64", "x86_64", "riscv64")
+SOURCES = ROOT / "bench/programs"
+
+Workload = Callable[[str, float], Command]
+
+
+@functools.cache
+def corpus(size: int) -> Path:
+    """Real text to compress: QEMU's C source."""
+    text = bytearray()
+    for source in sorted(qemu_source().rglob("*.c")):
+        if len(text) >= size:
+            break
+        text += source.read_bytes()
+    path = WORK / f"corpus-{size}"
+    WORK.mkdir(parents=True, exist_ok=True)
+    path.write_bytes((text * (size // len(text) + 1))[:size])
+    return path
+
+
+def debian(guest: str, name: str) -> Path:
+    return sysroot(guest) / "usr/bin" / name
+
+
+def times(scale: float, amount: int) -> int:
+    return max(1, round(scale * amount))
+
+
+def xz(guest: str, scale: float) -> Command:
+    return [debian(guest, "xz"), "-6", "-T1", "-c", corpus(times(scale, 2_000_000))]
+
+
+def xz_threads(guest: str, scale: float) -> Command:
+    size = times(scale, 3_000_000)
+    return [debian(guest, "xz"), "-6", "-T2", f"--block-size={size // 4 + 1}", "-c", corpus(size)]
+
+
+def bzip2(guest: str, scale: float) -> Command:
+    return [debian(guest, "bzip2"), "-9", "-c", corpus(times(scale, 7_000_000))]
+
+
+def sqlite3(guest: str, scale: float) -> Command:
+    return [debian(guest, "sqlite3"), "-batch", "-init", "/dev/null", ":memory:",
+            f".parameter set @rows {times(scale, 30_000)}", f".read '{SOURCES}/orders.sql'"]
+
+
+def lua(guest: str, scale: float) -> Command:
+    return [debian(guest, "lua5.4"), SOURCES / "mix.lua", str(times(scale, 100))]
+
+
+def python(guest: str, scale: float) -> Command:
+    return [debian(guest, "python3"), "-S", SOURCES / "mix.py", str(times(scale, 100))]
+
+
+def loop(guest: str, scale: float) -> Command:
+    program = compiled(f"loop-{guest}", f"{guest}-linux-gnu-gcc", "-static", SOURCES / "loop.c")
+    return [program, str(times(scale, 500_000_000))]
+
+
+def trivial(guest: str, scale: float) -> Command:
+    return loop(guest, 0)
+
+
+REAL = ("xz", "bzip2", "sqlite3", "lua", "python", "xz-threads")
+WORKLOADS: dict[str, Workload] = {
+    "xz": xz, "bzip2": bzip2, "sqlite3": sqlite3, "lua": lua, "python": python,
+    "xz-threads": xz_threads, "loop": loop, "trivial": trivial,
+}
