@@ -66,6 +66,8 @@ enum qt_insn_flags {
 	QT_INSN_DELAYED = 1 << 2, /* a delay slot follows */
 	QT_INSN_LIKELY = 1 << 3, /* the slot runs only if the branch is taken */
 	QT_INSN_REPEATS = 1 << 4, /* an x86 REP string instruction */
+	/* s390x EXECUTE. Its target may follow as a step of its own, at the same pc. */
+	QT_INSN_EXECUTES = 1 << 5,
 };
 
 struct qt_insn {

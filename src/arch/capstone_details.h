@@ -1,0 +1,29 @@
+/* From Capstone's account of an instruction to ours. */
+#ifndef ARCH_CAPSTONE_DETAILS_H
+#define ARCH_CAPSTONE_DETAILS_H
+
+#include <capstone.h>
+
+#include "arch/details.h"
+
+/* Lists of these end with a zeroed one. */
+struct class_words {
+	enum qt_class insn_class;
+	const char *patterns;
+};
+
+struct register_range {
+	uint16_t first, count; /* Capstone's */
+	uint16_t number; /* ours, for the first */
+};
+
+/* True if one of the globs in @patterns, which spaces divide, matches @name. */
+bool has_word(const char *patterns, const char *name);
+enum qt_class class_by_name(const struct class_words *rules, const char *name);
+/* QT_REG_COUNT if it is in none. */
+unsigned register_in_ranges(const struct register_range *ranges, unsigned reg);
+
+void capstone_x86_details(csh handle, const cs_insn *insn, struct qt_insn_details *details);
+void capstone_arm_details(csh handle, const cs_insn *insn, struct qt_insn_details *details);
+
+#endif
