@@ -35,6 +35,15 @@ QT_API const struct qt_symbol *qt_symbol_at(const struct qt_trace *trace,
 					    const struct qt_mapping *mapping, uint64_t address,
 					    uint64_t *offset);
 
+/* Likewise, but stripped code that has unwind tables gives a function called sub_OFFSET. */
+QT_API const struct qt_symbol *qt_function_at(const struct qt_trace *trace,
+					      const struct qt_mapping *mapping, uint64_t address,
+					      uint64_t *offset);
+
+/* Where a C++ or Rust exception that passes the call at @address is caught or cleaned up; or 0. */
+QT_API uint64_t qt_landing_pad(const struct qt_trace *trace, const struct qt_mapping *mapping,
+			       uint64_t address);
+
 /*
  * Write "name+0x1c", or else "module+0x1234" with the address as linked, or else "". Returns
  * @text.

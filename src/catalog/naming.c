@@ -12,7 +12,7 @@
 
 #define PROPERTY "symbols"
 
-/* The property's size. Its value is the bias, and its text the path. */
+/* The property's size. Its text is the path, and its value the bias or a listing's base. */
 enum placement {
 	PLACED_FIXED, /* at a base that the user gave */
 	PLACED_LINKED, /* with the module that it is a build of, or else as linked */
@@ -69,12 +69,14 @@ int naming_add_file(struct qt_trace *trace, const char *spec, struct qt_error *e
 	if (err)
 		return err;
 	property.text = path;
-	if (base.given)
+	if (base.given) {
 		property.value = base.slide ? base.value : base.value - layout.base;
-	else if (layout.text)
+	} else if (layout.text) {
 		property.size = PLACED_LISTED;
-	else
+		property.value = layout.base;
+	} else {
 		property.size = layout.movable ? PLACED_MOVABLE : PLACED_LINKED;
+	}
 	return catalog_define(trace, &property) ? 0 : qt_fail(error, QT_ENOMEM, "out of memory");
 }
 
@@ -111,19 +113,17 @@ static bool place_file(const struct qt_trace *trace, const struct qt_mapping *ma
 {
 	const struct qt_module *own = mapping ? mapping->module : NULL;
 	const struct qt_module *module = module_with_path(trace, property->text);
-	struct image_layout layout = { 0 };
 
 	if (!module)
 		return false;
 	*out = (struct namer){ module, catalog_image(module), property->value };
-	/* Whether a file may be text is settled when it is first read. */
-	image_load(out->image, &layout, NULL);
 	if (property->size == PLACED_FIXED)
 		return true;
 	if (property->size == PLACED_LISTED) {
-		if (own && is_program(mapping) && layout.base < mapping->bias)
-			out->bias = mapping->bias;
-		return !own || is_program(mapping) || layout.base >= mapping->bias;
+		bool relative = own && property->value < mapping->bias;
+
+		out->bias = relative ? mapping->bias : 0;
+		return !relative || is_program(mapping);
 	}
 	if (own && image_same_program(out->image, catalog_image(own))) {
 		out->bias = mapping->bias;

@@ -11,6 +11,34 @@ const struct qt_symbol *qt_symbol_at(const struct qt_trace *trace, const struct 
 	return naming_symbol_at(trace, mapping, address, offset);
 }
 
+const struct qt_symbol *qt_function_at(const struct qt_trace *trace,
+				       const struct qt_mapping *mapping, uint64_t address,
+				       uint64_t *offset)
+{
+	const struct qt_symbol *symbol = qt_symbol_at(trace, mapping, address, offset);
+
+	if (symbol || !mapping || !mapping->module)
+		return symbol;
+	symbol = image_unnamed_at(catalog_image(mapping->module), address - mapping->bias);
+	if (symbol && offset)
+		*offset = address - mapping->bias - symbol->address;
+	return symbol;
+}
+
+uint64_t qt_landing_pad(const struct qt_trace *trace, const struct qt_mapping *mapping,
+			uint64_t address)
+{
+	struct namer namer;
+
+	for (size_t cursor = 0; naming_next(trace, mapping, &cursor, &namer);) {
+		uint64_t pad = image_landing_pad(namer.image, address - namer.bias);
+
+		if (pad)
+			return pad + namer.bias;
+	}
+	return 0;
+}
+
 char *qt_location(const struct qt_trace *trace, const struct qt_mapping *mapping, uint64_t address,
 		  char *text, size_t size)
 {

@@ -109,6 +109,13 @@ Elf_Data *elf_file_read(const struct elf_file *file, uint64_t address, uint64_t 
 	return NULL;
 }
 
+uint32_t elf_file_word(const struct elf_file *file, uint64_t address)
+{
+	Elf_Data *data = elf_file_read(file, address, sizeof(uint32_t), ELF_T_WORD);
+
+	return data ? *(const uint32_t *)data->d_buf : 0;
+}
+
 uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag)
 {
 	GElf_Phdr segment;

@@ -31,6 +31,9 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 Elf_Data *elf_file_read(const struct elf_file *file, uint64_t address, uint64_t size,
 			Elf_Type type);
 
+/* The 32 bits at @address, or 0. */
+uint32_t elf_file_word(const struct elf_file *file, uint64_t address);
+
 /* The value of a tag in the dynamic segment, or 0. */
 uint64_t elf_file_dynamic(const struct elf_file *file, int64_t tag);
 
@@ -51,5 +54,8 @@ const char *elf_dynsym_get(const struct elf_dynsym *dynsym, size_t index, GElf_S
 
 /* Names point into @file, which must stay open. */
 void elf_add_symbols(const struct elf_file *file, struct symtab *table);
+
+/* After the other symbols, which name the entries that resolvers fill. */
+void elf_add_stubs(const struct elf_file *file, struct symtab *table);
 
 #endif

@@ -44,6 +44,24 @@ static bool place(const struct elf_file *file, const GElf_Sym *sym, struct symbo
 	return false;
 }
 
+/* Drop a version. PowerPC's linker labels its stubs like 00000019.plt_call.puts@@GLIBC_2.17. */
+static void tidy_name(struct symbol *symbol, struct symtab *table)
+{
+	const char *name = symbol->public.linkage_name;
+	const char *stub = symbol->binding == BINDING_LABEL ? strstr(name, ".plt_") : NULL;
+	const char *target = stub ? strchr(stub + 1, '.') : NULL;
+
+	if (target || strncmp(name, "__glink", 7) == 0)
+		symbol->public.flags |= QT_SYMBOL_STUB;
+	if (target)
+		name = target + 1;
+	int length = (int)strcspn(name, "@");
+
+	if (target || (length && name[length]))
+		symbol->public.linkage_name =
+			symtab_name(table, "%.*s%s", length, name, target ? "@plt" : "");
+}
+
 static void add_symbol(const struct elf_file *file, const GElf_Sym *sym, const char *name,
 		       struct symtab *table)
 {
@@ -66,11 +84,7 @@ static void add_symbol(const struct elf_file *file, const GElf_Sym *sym, const c
 		return;
 	if (type == STT_OBJECT)
 		symbol.public.flags = 0;
-	const char *version = strchr(name, '@');
-
-	if (version && version != name)
-		symbol.public.linkage_name =
-			symtab_name(table, "%.*s", (int)(version - name), name);
+	tidy_name(&symbol, table);
 	symtab_add(table, &symbol);
 }
 

@@ -6,8 +6,10 @@
 
 #include "base/array.h"
 #include "symbols/elf_file.h"
+#include "symbols/lines.h"
 #include "symbols/listing.h"
 #include "symbols/names.h"
+#include "symbols/unwind.h"
 
 struct image {
 	const struct qt_module *module;
@@ -18,6 +20,9 @@ struct image {
 	atomic_bool loaded;
 	struct symtab table;
 	struct image_layout layout;
+	bool lines_opened, unwind_read;
+	struct lines *lines;
+	struct unwind unwind;
 
 	struct arena arena;
 	struct symbol **kept; /* by address */
@@ -41,6 +46,8 @@ void image_free(struct image *image)
 {
 	if (!image)
 		return;
+	lines_close(image->lines);
+	unwind_free(&image->unwind);
 	symtab_free(&image->table);
 	elf_file_close(&image->file);
 	elf_file_close(&image->debug);
@@ -122,6 +129,7 @@ static void read_elf(struct image *image)
 	if (!image->file.elf)
 		return;
 	elf_add_symbols(&image->file, &image->table);
+	elf_add_stubs(&image->file, &image->table);
 	image->layout.movable = image->file.header.e_type == ET_DYN;
 	if (elf_file_segment(&image->file, PT_LOAD, &cursor, &segment))
 		image->layout.base = segment.p_vaddr;
@@ -228,6 +236,32 @@ const struct qt_symbol *image_symbol(struct image *image, size_t index)
 						  : NULL;
 }
 
+static const struct symtab *unnamed_functions(struct image *image)
+{
+	lock_and_open(image);
+	if (!image->unwind_read && image->file.elf)
+		unwind_read(&image->unwind, &image->file, image->module);
+	image->unwind_read = true;
+	pthread_mutex_unlock(&image->lock);
+	return &image->unwind.functions;
+}
+
+/* The file's own symbols, then for sub_... its unnamed functions, then the kept ones. */
+static struct symbol *candidate(struct image *image, const char *pattern, size_t index)
+{
+	if (index < image->table.count)
+		return &image->table.all[index];
+	index -= image->table.count;
+	if (strncmp(pattern, "sub_", 4) == 0) {
+		const struct symtab *unnamed = unnamed_functions(image);
+
+		if (index < unnamed->count)
+			return &unnamed->all[index];
+		index -= unnamed->count;
+	}
+	return kept_by_index(image, index);
+}
+
 const struct qt_symbol *image_find(struct image *image, const char *pattern, size_t *cursor)
 {
 	const struct symtab *table = &image->table;
@@ -235,14 +269,12 @@ const struct qt_symbol *image_find(struct image *image, const char *pattern, siz
 	load(image, false, NULL);
 	for (;;) {
 		size_t index = (*cursor)++;
-		bool kept = index >= table->count;
-		struct symbol *symbol =
-			kept ? kept_by_index(image, index - table->count) : &table->all[index];
+		struct symbol *symbol = candidate(image, pattern, index);
 
 		if (!symbol)
 			return NULL;
 		if (name_matches(symbol->public.linkage_name, pattern) &&
-		    !(kept && symtab_at(table, symbol->public.address)))
+		    (index < table->count || !symtab_at(table, symbol->public.address)))
 			return hand_out(image, symbol);
 	}
 }
@@ -298,8 +330,40 @@ int image_add_kept(struct image *image, const char *linkage_name, uint64_t addre
 
 size_t image_lines_at(struct image *image, uint64_t address, struct qt_line *lines, size_t count)
 {
-	(void)image, (void)address, (void)lines, (void)count;
-	return 0;
+	const struct qt_symbol *symbol = image_symbol_at(image, address);
+
+	pthread_mutex_lock(&image->lock);
+	if (!image->lines_opened) {
+		const struct symbol *first = symtab_at(&image->table, 0);
+
+		image->lines =
+			lines_open(image->debug.elf ? &image->debug : &image->file, image->sysroot,
+				   first && (first->public.flags & QT_SYMBOL_CODE));
+		image->lines_opened = true;
+	}
+	size_t found = image->lines ? lines_at(image->lines, address, lines, count) : 0;
+
+	pthread_mutex_unlock(&image->lock);
+	for (size_t i = 0; i < found; i++) {
+		if (!lines[i].function)
+			lines[i].function = symbol ? symbol->name : "";
+	}
+	return found;
+}
+
+const struct qt_symbol *image_unnamed_at(struct image *image, uint64_t address)
+{
+	return hand_out(image, symtab_at(unnamed_functions(image), address));
+}
+
+uint64_t image_landing_pad(struct image *image, uint64_t address)
+{
+	unnamed_functions(image);
+	pthread_mutex_lock(&image->lock);
+	uint64_t pad = unwind_landing_pad(&image->unwind, &image->file, address);
+
+	pthread_mutex_unlock(&image->lock);
+	return pad;
 }
 
 /* A digest of what stripping leaves alone, or 0 if there is no file. */

@@ -38,6 +38,12 @@ int image_add_kept(struct image *image, const char *linkage_name, uint64_t addre
 /* As qt_lines_at(), for a link-time @address. */
 size_t image_lines_at(struct image *image, uint64_t address, struct qt_line *lines, size_t count);
 
+/* The function around @address by the file's unwind tables, called sub_ADDRESS; or NULL. */
+const struct qt_symbol *image_unnamed_at(struct image *image, uint64_t address);
+
+/* As qt_landing_pad(), with link-time addresses. */
+uint64_t image_landing_pad(struct image *image, uint64_t address);
+
 struct image_layout {
 	uint64_t base; /* the link-time address of its start */
 	bool text; /* a System.map or the like, not ELF */

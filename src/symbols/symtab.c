@@ -53,6 +53,20 @@ static int compare_aliases(const struct symbol *a, const struct symbol *b)
 	return order ? order : ORDER_OF(b->public.size, a->public.size);
 }
 
+const char *symtab_best_name(const struct symtab *table, uint64_t address)
+{
+	const struct symbol *best = NULL;
+
+	for (size_t i = 0; i < table->count; i++) {
+		const struct symbol *symbol = &table->all[i];
+
+		if (symbol->public.address == address &&
+		    (!best || compare_aliases(symbol, best) < 0))
+			best = symbol;
+	}
+	return best ? best->public.linkage_name : NULL;
+}
+
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left;

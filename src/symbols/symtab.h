@@ -39,6 +39,9 @@ void symtab_add(struct symtab *table, const struct symbol *symbol);
 /* A name that lives as long as the table, or NULL. */
 const char *symtab_name(struct symtab *table, const char *format, ...) QT_PRINTF(2, 3);
 
+/* Of the names so far for @address, the one to show; or NULL. It looks at them all. */
+const char *symtab_best_name(const struct symtab *table, uint64_t address);
+
 void symtab_finish(struct symtab *table, const struct qt_module *module);
 struct symbol *symtab_at(const struct symtab *table, uint64_t address);
 void symtab_free(struct symtab *table);
