@@ -6,6 +6,9 @@
 /* A line TOOL(name) adds the `const struct qt_analysis qt_analysis_name` of its own file. */
 /* clang-format off */
 #define TOOLS \
+	TOOL(hotblocks) \
+	TOOL(hotpages) \
+	TOOL(cache) \
 	/* the end */
 /* clang-format on */
 

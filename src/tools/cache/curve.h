@@ -1,0 +1,22 @@
+/* The miss ratio of data and of code against the size of the cache. */
+#ifndef TOOLS_CACHE_CURVE_H
+#define TOOLS_CACHE_CURVE_H
+
+#include <qtrail/analysis.h>
+
+#include "tools/cache/reuse.h"
+#include "tools/cache/spaces.h"
+
+/* Zero it, and set the line size. */
+struct curve {
+	uint64_t line;
+	struct reuse data, code;
+	struct spaces spaces;
+};
+
+/* Pass chunks in the order of stamps. */
+int curve_run(struct curve *curve, const struct qt_chunk *chunk);
+int curve_report(struct qt_run *run, const struct curve *curve);
+void curve_free(struct curve *curve);
+
+#endif

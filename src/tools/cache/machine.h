@@ -1,0 +1,21 @@
+/* The configurations that the cache tool simulates side by side, and their tables. */
+#ifndef TOOLS_CACHE_MACHINE_H
+#define TOOLS_CACHE_MACHINE_H
+
+#include <qtrail/analysis.h>
+
+#include "tools/cache/model.h"
+
+struct machine {
+	char *name; /* NULL if it is the only one, and was given no name */
+	struct model_config config;
+	struct model *model;
+};
+
+/* The tables caches and totals. */
+int report_caches(struct qt_run *run, const struct machine *machines, size_t count);
+
+/* The tables insns, functions and lines, which show @limit rows. */
+int report_worst(struct qt_run *run, const struct machine *machines, size_t count, uint64_t limit);
+
+#endif

@@ -1,0 +1,275 @@
+/* hotpages: the pages that were read and written most, and by which CPUs. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/common/devices.h"
+#include "tools/common/kinds.h"
+#include "tools/common/tally.h"
+#include "tools/common/tool.h"
+
+#define DEFAULT_PAGE_SIZE 4096
+#define DEFAULT_ROWS 50
+#define SLOTS 1024
+
+enum order {
+	BY_ACCESSES,
+	BY_READS,
+	BY_WRITES,
+	BY_ADDRESS,
+};
+
+struct hotpages {
+	uint64_t page_size;
+	enum order order;
+	bool devices_only;
+	struct tally tally; /* page numbers by process id */
+};
+
+/* Counts gather in a direct-mapped table, and move to the tally when they lose their place. */
+struct counter {
+	const struct qt_stream *stream; /* whose counts the slots hold */
+	uint64_t pages[SLOTS];
+	uint64_t counts[SLOTS][2]; /* reads, writes */
+	struct kinds kinds;
+	struct tally tally;
+};
+
+static int hotpages_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct hotpages *hot = state;
+	int result;
+
+	if (strcmp(name, "io") == 0) {
+		hot->devices_only = true;
+		return 0;
+	}
+	if (strcmp(name, "sortby") == 0) {
+		result = tool_choice(run, name, value, "accesses|reads|writes|address");
+		if (result < 0)
+			return result;
+		hot->order = (enum order)result;
+		return 0;
+	}
+	result = tool_size(run, name, value, &hot->page_size);
+	if (!result && !is_power_of_two(hot->page_size))
+		return qt_run_fail(run, QT_EINVAL, "--%s must be a power of two, not %s", name,
+				   value);
+	return result;
+}
+
+static int hotpages_start(struct qt_run *run, void *state)
+{
+	struct hotpages *hot = state;
+
+	if (!hot->page_size)
+		hot->page_size = DEFAULT_PAGE_SIZE;
+	if (hot->devices_only && !qt_trace_info(qt_run_trace(run))->system)
+		return qt_run_fail(run, QT_EINVAL,
+				   "--io needs a whole machine: a program reaches no devices");
+	return 0;
+}
+
+static int flush_slot(struct counter *counter, size_t slot)
+{
+	struct traffic traffic = { counter->counts[slot][0], counter->counts[slot][1] };
+
+	if (!traffic.reads && !traffic.writes)
+		return 0;
+	counter->counts[slot][0] = counter->counts[slot][1] = 0;
+	return tally_add(&counter->tally, counter->stream->process->id, counter->pages[slot],
+			 counter->stream->cpu, traffic);
+}
+
+static int flush(struct counter *counter)
+{
+	int err = 0;
+
+	for (size_t slot = 0; !err && slot < SLOTS; slot++)
+		err = flush_slot(counter, slot);
+	return err;
+}
+
+static inline int count_access(struct counter *counter, uint64_t page, uint8_t store)
+{
+	size_t slot = page % SLOTS;
+
+	if (__builtin_expect(counter->pages[slot] != page, 0)) {
+		if (flush_slot(counter, slot))
+			return -QT_ENOMEM;
+		counter->pages[slot] = page;
+	}
+	counter->counts[slot][store]++;
+	return 0;
+}
+
+static int hotpages_map(struct qt_run *run, const void *state, void *worker,
+			const struct qt_chunk *chunk, struct qt_buffer *out)
+{
+	const struct hotpages *hot = state;
+	struct counter *counter = worker;
+	const uint64_t *addresses = memory_addresses(chunk);
+	const uint8_t *stores = kinds_of(&counter->kinds, chunk);
+	int shift = __builtin_ctzll(hot->page_size);
+	int err = 0;
+
+	(void)run;
+	(void)out;
+	if (!stores || (counter->stream != chunk->stream && flush(counter)))
+		return -QT_ENOMEM;
+	counter->stream = chunk->stream;
+	if (hot->devices_only) {
+		for (struct device_cursor at = device_first(chunk); !err && at.event;
+		     device_next(&at))
+			err = count_access(counter, addresses[at.access] >> shift,
+					   stores[at.access]);
+		return err;
+	}
+	for (size_t i = 0, count = chunk->access_count; !err && i < count; i++)
+		err = count_access(counter, addresses[i] >> shift, stores[i]);
+	return err;
+}
+
+static int hotpages_merge(struct qt_run *run, void *state, void *worker)
+{
+	struct hotpages *hot = state;
+	struct counter *counter = worker;
+	int err = flush(counter);
+
+	(void)run;
+	return err ? err : tally_merge(&hot->tally, &counter->tally);
+}
+
+static uint64_t weight(const struct tally_row *row, enum order order)
+{
+	return (order == BY_ACCESSES || order == BY_READS ? row->reads : 0) +
+	       (order == BY_ACCESSES || order == BY_WRITES ? row->writes : 0);
+}
+
+static int by_weight(const void *left, const void *right, void *context)
+{
+	const struct hotpages *hot = context;
+	const struct tally_row *a = left;
+	const struct tally_row *b = right;
+	int order = COMPARE(weight(b, hot->order), weight(a, hot->order));
+
+	if (order)
+		return order;
+	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->group, b->group);
+}
+
+/* The lowest device in the page. */
+static const char *device_name(const struct qt_trace *trace, uint64_t page, uint64_t size)
+{
+	const struct qt_definition *device;
+	const struct qt_definition *best = NULL;
+
+	for (uint32_t i = 0; (device = qt_trace_definition(trace, QT_DEFINE_DEVICE, i)); i++) {
+		bool overlaps = device->value - page < size || page - device->value < device->size;
+
+		if (overlaps && (!best || device->value < best->value))
+			best = device;
+	}
+	return best ? best->name : NULL;
+}
+
+/* A large page may begin before any mapping: then the lowest one in it. */
+static const char *mapping_name(const struct qt_trace *trace, const struct qt_process *process,
+				uint64_t page, uint64_t size)
+{
+	const struct qt_mapping *best = qt_trace_mapping_at(trace, process, page);
+	const struct qt_mapping *mapping;
+	uint64_t lowest = size;
+
+	if (best)
+		return best->name;
+	for (uint32_t id = 0; (mapping = qt_trace_mapping(trace, id)); id++) {
+		if (mapping->start - page < lowest &&
+		    qt_trace_mapping_at(trace, process, mapping->start) == mapping) {
+			lowest = mapping->start - page;
+			best = mapping;
+		}
+	}
+	return best ? best->name : NULL;
+}
+
+static int hotpages_report(struct qt_run *run, void *state)
+{
+	static const struct qt_column columns[] = {
+		{ "address", QT_COL_ADDRESS }, { "read_cpus", QT_COL_TEXT },
+		{ "reads", QT_COL_COUNT },     { "write_cpus", QT_COL_TEXT },
+		{ "writes", QT_COL_COUNT },    { "mapping", QT_COL_TEXT },
+		{ "pid", QT_COL_NUMBER },
+	};
+	const struct qt_trace *trace = qt_run_trace(run);
+	bool system = qt_trace_info(trace)->system;
+	struct hotpages *hot = state;
+	struct qt_table *table;
+	int err = tally_finish(&hot->tally);
+
+	if (err)
+		return err;
+	qsort_r(hot->tally.rows, hot->tally.row_count, sizeof(struct tally_row), by_weight, hot);
+	err = qt_run_table(run, &TABLE_SPEC("pages", columns, DEFAULT_ROWS), &table);
+	for (size_t i = 0; !err && i < hot->tally.row_count; i++) {
+		const struct tally_row *row = &hot->tally.rows[i];
+		const struct qt_process *process = qt_trace_process(trace, row->group);
+		uint64_t page = row->key * hot->page_size;
+		union qt_cell cells[] = {
+			{ .u64 = page },
+			{ .text = row->read_cpus },
+			{ .u64 = row->reads },
+			{ .text = row->write_cpus },
+			{ .u64 = row->writes },
+			{ .text = system ? device_name(trace, page, hot->page_size)
+					 : mapping_name(trace, process, page, hot->page_size) },
+			{ .i64 = process->pid },
+		};
+
+		err = qt_table_add_row(table, cells);
+	}
+	return err;
+}
+
+static void hotpages_free_worker(void *worker)
+{
+	struct counter *counter = worker;
+
+	kinds_free(&counter->kinds);
+	tally_free(&counter->tally);
+}
+
+static void hotpages_free(void *state)
+{
+	tally_free(&((struct hotpages *)state)->tally);
+}
+
+static const struct qt_option hotpages_options[] = {
+	{ "page-size", "SIZE", "a power of two (4K)" },
+	{ "sortby", "ORDER", "accesses (the default), reads, writes or address" },
+	{ "io", NULL, "count only the accesses that reached a device of a whole machine" },
+	{ "pagesize", "SIZE", NULL },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_hotpages = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC | QT_MEM,
+	.name = "hotpages",
+	.summary = "show the pages that were read and written most",
+	.help = "An access counts for the page of its first byte. A whole machine's pages are\n"
+		"physical.\n"
+		"\n"
+		"Example:\n"
+		"  qtrail hotpages --sortby writes --page-size 64K -- ./program",
+	.options = hotpages_options,
+	.state_size = sizeof(struct hotpages),
+	.worker_size = sizeof(struct counter),
+	.option = hotpages_option,
+	.start = hotpages_start,
+	.map = hotpages_map,
+	.merge = hotpages_merge,
+	.report = hotpages_report,
+	.free_worker = hotpages_free_worker,
+	.free_state = hotpages_free,
+};
