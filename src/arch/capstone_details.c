@@ -1,26 +1,6 @@
 /* What the accounts of x86 and Arm share. */
 #include "arch/capstone_details.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
-#include <string.h>
-
-bool has_word(const char *patterns, const char *name)
-{
-	while (*patterns) {
-		int size = (int)strcspn(patterns, " ");
-		char pattern[24];
-
-		if (*patterns == *name || *patterns == '*' || *patterns == '?') {
-			snprintf(pattern, sizeof(pattern), "%.*s", size, patterns);
-			if (fnmatch(pattern, name, 0) == 0)
-				return true;
-		}
-		patterns += size + (patterns[size] == ' ');
-	}
-	return false;
-}
-
 enum qt_class class_by_name(const struct class_words *rules, const char *name)
 {
 	while (rules->patterns && !has_word(rules->patterns, name))

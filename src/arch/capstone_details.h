@@ -17,8 +17,6 @@ struct register_range {
 	uint16_t number; /* ours, for the first */
 };
 
-/* True if one of the globs in @patterns, which spaces divide, matches @name. */
-bool has_word(const char *patterns, const char *name);
 enum qt_class class_by_name(const struct class_words *rules, const char *name);
 /* QT_REG_COUNT if it is in none. */
 unsigned register_in_ranges(const struct register_range *ranges, unsigned reg);

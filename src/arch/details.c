@@ -1,5 +1,9 @@
 /* Classes, extensions and registers of instructions, for every guest. */
-#include "arch/details.h"
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "arch/opcodes.h"
 
 const char *qt_class_name(enum qt_class insn_class)
 {
@@ -14,6 +18,7 @@ const char *qt_class_name(enum qt_class insn_class)
 
 static const struct {
 	uint8_t stack;
+	const struct opcode_table *table; /* NULL where Capstone gives the details */
 } isas[] = {
 	[QT_ISA_OTHER] = { QT_REG_COUNT },
 	[QT_ISA_X86_16] = { 4 },
@@ -21,22 +26,90 @@ static const struct {
 	[QT_ISA_X86_64] = { 4 },
 	[QT_ISA_ARM] = { 13 },
 	[QT_ISA_THUMB] = { 13 },
-	[QT_ISA_AARCH64] = { 31 },
-	[QT_ISA_RISCV32] = { 2 },
-	[QT_ISA_RISCV64] = { 2 },
-	[QT_ISA_MIPS32] = { 29 },
-	[QT_ISA_MIPS64] = { 29 },
-	[QT_ISA_MIPS32R6] = { 29 },
-	[QT_ISA_MIPS64R6] = { 29 },
-	[QT_ISA_LOONGARCH64] = { 3 },
-	[QT_ISA_PPC32] = { 1 },
-	[QT_ISA_PPC64] = { 1 },
-	[QT_ISA_S390X] = { 15 },
+	[QT_ISA_AARCH64] = { 31, &aarch64_opcodes },
+	[QT_ISA_RISCV32] = { 2, &riscv_opcodes },
+	[QT_ISA_RISCV64] = { 2, &riscv_opcodes },
+	[QT_ISA_MIPS32] = { 29, &mips_opcodes },
+	[QT_ISA_MIPS64] = { 29, &mips_opcodes },
+	[QT_ISA_MIPS32R6] = { 29, &mips_r6_opcodes },
+	[QT_ISA_MIPS64R6] = { 29, &mips_r6_opcodes },
+	[QT_ISA_LOONGARCH64] = { 3, &loongarch_opcodes },
+	[QT_ISA_PPC32] = { 1, &ppc_opcodes },
+	[QT_ISA_PPC64] = { 1, &ppc_opcodes },
+	[QT_ISA_S390X] = { 15, &s390x_opcodes },
 };
 
 unsigned qt_stack_register(enum qt_isa isa)
 {
 	return (size_t)isa < QT_COUNT(isas) ? isas[isa].stack : QT_REG_COUNT;
+}
+
+bool has_word(const char *patterns, const char *name)
+{
+	while (*patterns) {
+		int size = (int)strcspn(patterns, " ");
+		char pattern[24];
+
+		if (*patterns == *name || strchr("*?[", *patterns)) {
+			snprintf(pattern, sizeof(pattern), "%.*s", size, patterns);
+			if (fnmatch(pattern, name, 0) == 0)
+				return true;
+		}
+		patterns += size + (patterns[size] == ' ');
+	}
+	return false;
+}
+
+static const struct opcode *find_row(const struct opcode *row, uint32_t key, const char *mnemonic)
+{
+	for (; row && row->operands; row++) {
+		if (matches(key, row->mask, row->pattern) &&
+		    (!row->names || has_word(row->names, mnemonic)))
+			return row;
+	}
+	return NULL;
+}
+
+static void add_operand(const struct opcode_table *table, char letter, uint64_t code,
+			struct qt_register_set *set)
+{
+	for (const struct operand *operand = table->operands; operand->letter; operand++) {
+		int field = (int)bits(code, operand->shift, operand->width);
+
+		if (operand->letter == letter && field != operand->none &&
+		    matches((uint32_t)code, operand->mask, operand->pattern))
+			add_register(set, operand->first + field);
+	}
+	if (table->add_list)
+		table->add_list(set, letter, code);
+}
+
+static void look_up(const struct opcode_table *table, const struct decoder *decoder,
+		    const struct qt_insn *insn, struct qt_insn_details *details)
+{
+	struct encoding encoding;
+
+	if (table->encode)
+		encoding = table->encode(decoder, insn);
+	else
+		encoding.code = encoding.key = load_word(insn, decoder->big_endian);
+	const struct opcode *row = find_row(table->rows, encoding.key, details->mnemonic);
+	struct qt_register_set *set = &details->writes;
+
+	if (!row)
+		row = find_row(table->more, encoding.key, details->mnemonic);
+	if (!row)
+		return;
+	details->insn_class = row->insn_class;
+	details->extension = row->extension ? row->extension : "base";
+	for (const char *letter = row->operands; *letter; letter++) {
+		if (*letter == '=')
+			set = &details->reads;
+		else
+			add_operand(table, *letter, encoding.code, set);
+	}
+	if (table->link && insn->flow == QT_FLOW_CALL && !details->writes.bits[0])
+		add_register(&details->writes, table->link);
 }
 
 void arch_details(enum qt_isa isa, bool big_endian, const struct qt_insn *insn,
@@ -47,11 +120,13 @@ void arch_details(enum qt_isa isa, bool big_endian, const struct qt_insn *insn,
 		[QT_FLOW_RETURN] = QT_CLASS_RETURN, [QT_FLOW_SYSCALL] = QT_CLASS_SYSTEM,
 		[QT_FLOW_TRAP] = QT_CLASS_SYSTEM,   [QT_FLOW_EXCEPTION_RETURN] = QT_CLASS_SYSTEM,
 	};
+	const struct decoder decoder = { isa, big_endian && isa != QT_ISA_AARCH64 };
 
-	(void)isa;
-	(void)big_endian;
+	/* An unknown flow also means too few bytes for a table. */
+	if (insn->flow != QT_FLOW_UNKNOWN && isas[isa].table)
+		look_up(isas[isa].table, &decoder, insn, details);
 	if (by_flow[insn->flow])
 		details->insn_class = by_flow[insn->flow];
-	if (details->insn_class == QT_CLASS_NOP)
+	if (details->insn_class == QT_CLASS_NOP || details->insn_class == QT_CLASS_UNKNOWN)
 		details->reads = details->writes = (struct qt_register_set){ 0 };
 }

@@ -11,6 +11,9 @@
 void arch_details(enum qt_isa isa, bool big_endian, const struct qt_insn *insn,
 		  struct qt_insn_details *details);
 
+/* True if one of the globs in @patterns, which spaces divide, matches @name. */
+bool has_word(const char *patterns, const char *name);
+
 static inline void add_register(struct qt_register_set *set, unsigned reg)
 {
 	if (reg < QT_REG_COUNT)

@@ -1,0 +1,156 @@
+/* Classes, extensions and registers of RISC-V. Vector registers follow the 32 for floats. */
+#include "arch/opcodes.h"
+
+#define F QT_REG_VECTOR
+#define V (QT_REG_VECTOR + 32)
+#define RV32 0x10000 /* in the key of a compressed instruction */
+
+static const struct operand operands[] = {
+	/* rd, rs1 and rs2; as floats, with rs3; as vectors, with the mask and the length */
+	{ 'd', 0, 7, 5, 0 },
+	{ 's', 0, 15, 5, 0 },
+	{ 't', 0, 20, 5, 0 },
+	{ 'D', F, 7, 5, ANY },
+	{ 'S', F, 15, 5, ANY },
+	{ 'T', F, 20, 5, ANY },
+	{ 'R', F, 27, 5, ANY },
+	{ 'v', V, 7, 5, ANY },
+	{ 'w', V, 15, 5, ANY },
+	{ 'x', V, 20, 5, ANY },
+	{ 'k', V, 0, 0, ANY, 0x02000000, 0 },
+	{ 'k', QT_REG_SPECIAL, 0, 0, ANY },
+	/* A vector access's stride or indexes */
+	{ 'i', 0, 20, 5, 0, 0x0c000000, 0x08000000 },
+	{ 'i', V, 20, 5, ANY, 0x04000000, 0x04000000 },
+	/* Compressed: rs2, and the short fields */
+	{ 'u', 0, 2, 5, 0 },
+	{ 'U', F, 2, 5, ANY },
+	{ 'p', 8, 2, 3, ANY },
+	{ 'P', F + 8, 2, 3, ANY },
+	{ 'q', 8, 7, 3, ANY },
+	{ '1', 1, 0, 0, ANY },
+	{ '2', 2, 0, 0, ANY },
+	{ 'a', 10, 0, 0, ANY },
+	{ '7', 17, 0, 0, ANY },
+	{ 'l', QT_REG_SPECIAL, 0, 0, ANY },
+	{ 0 },
+};
+
+static const struct opcode rows[] = {
+	{ 0xffff, 0x0001, NOP, "=", "c" },
+	{ 0xe003, 0x0000, INT, "p=2", "c" },
+	{ 0xe003, 0x2000, LOAD, "P=q", "c" },
+	{ 0x1e003, 0x16000, LOAD, "P=q", "c" },
+	{ 0xc003, 0x4000, LOAD, "p=q", "c" },
+	{ 0xe803, 0x8000, LOAD, "p=q", "zcb" },
+	{ 0xe803, 0x8800, STORE, "=pq", "zcb" },
+	{ 0xe003, 0xa000, STORE, "=Pq", "c" },
+	{ 0x1e003, 0x1e000, STORE, "=Pq", "c" },
+	{ 0xc003, 0xc000, STORE, "=pq", "c" },
+	{ 0x1e003, 0x12001, FLOW, "1=", "c" },
+	{ 0xc003, 0x0001, INT, "d=d", "c" },
+	{ 0xef83, 0x6101, INT, "d=d", "c" },
+	{ 0xc003, 0x4001, INT, "d=", "c" },
+	{ 0xfc63, 0x9c41, MUL, "q=qp", "zcb" },
+	{ 0xfc63, 0x9c61, INT, "q=q", "zcb" },
+	{ 0xec03, 0x8c01, INT, "q=qp", "c" },
+	{ 0xe003, 0x8001, INT, "q=q", "c" },
+	{ 0xe003, 0xa001, FLOW, "=", "c" },
+	{ 0xc003, 0xc001, FLOW, "=q", "c" },
+	{ 0xe003, 0x0002, INT, "d=d", "c" },
+	{ 0xe003, 0x2002, LOAD, "D=2", "c" },
+	{ 0x1e003, 0x16002, LOAD, "D=2", "c" },
+	{ 0xc003, 0x4002, LOAD, "d=2", "c" },
+	{ 0xffff, 0x9002, FLOW, "=", "c" },
+	{ 0xf07f, 0x8002, FLOW, "=d", "c" },
+	{ 0xf07f, 0x9002, FLOW, "1=d", "c" },
+	{ 0xf003, 0x8002, INT, "d=u", "c" },
+	{ 0xf003, 0x9002, INT, "d=du", "c" },
+	{ 0xe003, 0xa002, STORE, "=U2", "c" },
+	{ 0x1e003, 0x1e002, STORE, "=U2", "c" },
+	{ 0xc003, 0xc002, STORE, "=u2", "c" },
+	/* Integers */
+	{ 0xffffffff, 0x00000013, NOP, "=" },
+	{ 0x00007fff, 0x00006013, CACHE, "=s", "zicbop" },
+	{ 0x0000005f, 0x00000017, INT, "d=" },
+	{ 0xfc00707f, 0x0800101b, INT, "d=s", "zba" },
+	{ 0xfc003077, 0x60001013, INT, "d=s", "zbb" },
+	{ 0xbc00707f, 0x28005013, INT, "d=s", "zbb" },
+	{ 0x9c00307f, 0x08001013, INT, "d=s", "zbs" },
+	{ 0x00000077, 0x00000013, INT, "d=s" },
+	{ 0xfe004077, 0x02000033, MUL, "d=st", "m" },
+	{ 0xfe004077, 0x02004033, DIV, "d=st", "m" },
+	{ 0xfe001077, 0x20000033, INT, "d=st", "zba" },
+	{ 0xfe00707f, 0x0800003b, INT, "d=st", "zba" },
+	{ 0xfe00407f, 0x0a000033, CRYPTO, "d=st", "zbc" },
+	{ 0x9e00307f, 0x08001033, INT, "d=st", "zbs" },
+	{ 0xfe00007f, 0x0e000033, INT, "d=st", "zicond" },
+	{ 0xfe000077, 0x00000033, INT, "d=st" },
+	{ 0xfe007077, 0x40000033, INT, "d=st" },
+	{ 0xfe007077, 0x40005033, INT, "d=st" },
+	{ 0x00000077, 0x00000033, INT, "d=st", "zbb" },
+	{ 0x0000007f, 0x00000003, LOAD, "d=s" },
+	{ 0x0000007f, 0x00000023, STORE, "=st" },
+	{ 0xf800007f, 0x2800002f, ATOMIC, "d=dst", "zacas" },
+	{ 0x0000007f, 0x0000002f, ATOMIC, "d=st", "a" },
+	{ 0x0000007f, 0x00000063, FLOW, "=st" },
+	{ 0x0000007f, 0x00000067, FLOW, "d=s" },
+	{ 0x0000007f, 0x0000006f, FLOW, "d=" },
+	{ 0xfff0707f, 0x0040200f, STORE, "=s", "zicboz" },
+	{ 0x0000707f, 0x0000200f, CACHE, "=s", "zicbom" },
+	{ 0x0000007f, 0x0000000f, BARRIER, "=" },
+	{ 0xffffffff, 0x00000073, SYSTEM, "a=a7" },
+	{ 0x0000707f, 0x00000073, SYSTEM, "=s" },
+	{ 0x0000407f, 0x00000073, SYSTEM, "d=s", "zicsr" },
+	{ 0x0000407f, 0x00004073, SYSTEM, "d=", "zicsr" },
+	/* Floats */
+	{ 0x0000707f, 0x00001007, LOAD, "D=s", "zfh" },
+	{ 0x0000707f, 0x00002007, LOAD, "D=s", "f" },
+	{ 0x0000707f, 0x00003007, LOAD, "D=s", "d" },
+	{ 0x0000707f, 0x00001027, STORE, "=Ts", "zfh" },
+	{ 0x0000707f, 0x00002027, STORE, "=Ts", "f" },
+	{ 0x0000707f, 0x00003027, STORE, "=Ts", "d" },
+	{ 0x02000073, 0x00000043, FLOAT, "D=STR", "f" },
+	{ 0x02000073, 0x02000043, FLOAT, "D=STR", "d" },
+	{ 0xfa00007f, 0xa0000053, FLOAT, "d=ST", "f" },
+	{ 0xfa00007f, 0xa2000053, FLOAT, "d=ST", "d" },
+	{ 0xd200007f, 0xc0000053, FLOAT, "d=S", "f" },
+	{ 0xd200007f, 0xc2000053, FLOAT, "d=S", "d" },
+	{ 0xd200007f, 0xd0000053, FLOAT, "D=s", "f" },
+	{ 0xd200007f, 0xd2000053, FLOAT, "D=s", "d" },
+	{ 0xc200007f, 0x40000053, FLOAT, "D=S", "f" },
+	{ 0xc200007f, 0x42000053, FLOAT, "D=S", "d" },
+	{ 0x0200007f, 0x00000053, FLOAT, "D=ST", "f" },
+	{ 0x0200007f, 0x02000053, FLOAT, "D=ST", "d" },
+	/* Vectors */
+	{ 0x0000007f, 0x00000007, LOAD, "v=sik", "v" },
+	{ 0x0000007f, 0x00000027, STORE, "=vsik", "v" },
+	{ 0xc000707f, 0xc0007057, VECTOR, "dl=", "v" },
+	{ 0xc000707f, 0x80007057, VECTOR, "dl=st", "v" },
+	{ 0x0000707f, 0x00007057, VECTOR, "dl=s", "v" },
+	{ 0xfc00707f, 0x40002057, VECTOR, "d=xk", "v" },
+	{ 0xfc00707f, 0x40001057, VECTOR, "D=xk", "v" },
+	{ 0xfe00707f, 0x5e000057, VECTOR, "v=wk", "v" }, /* vmv */
+	{ 0xfe00707f, 0x5e003057, VECTOR, "v=k", "v" },
+	{ 0xfe00707f, 0x5e004057, VECTOR, "v=sk", "v" },
+	{ 0xe000707f, 0xa0001057, VECTOR, "v=vwxk", "v" }, /* multiply and add */
+	{ 0xe400707f, 0xa4002057, VECTOR, "v=vwxk", "v" },
+	{ 0xe000707f, 0xa0005057, VECTOR, "v=vSxk", "v" },
+	{ 0xe400707f, 0xa4006057, VECTOR, "v=vsxk", "v" },
+	{ 0x0000707f, 0x00003057, VECTOR, "v=xk", "v" },
+	{ 0x0000707f, 0x00005057, VECTOR, "v=Sxk", "v" },
+	{ 0x0000407f, 0x00004057, VECTOR, "v=sxk", "v" },
+	{ 0x0000007f, 0x00000057, VECTOR, "v=wxk", "v" },
+	{ 0x0000007f, 0x00000077, CRYPTO, "v=vwxk", "zvk" },
+	{ 0 },
+};
+
+static struct encoding encode(const struct decoder *decoder, const struct qt_insn *insn)
+{
+	uint32_t code = (uint32_t)load_number(insn->bytes, insn->size < 4 ? 2 : 4, false);
+	bool rv32 = insn->size < 4 && decoder->isa == QT_ISA_RISCV32;
+
+	return (struct encoding){ code | (rv32 ? RV32 : 0), code };
+}
+
+const struct opcode_table riscv_opcodes = { rows, operands, encode };
