@@ -1,0 +1,157 @@
+/* branches: how often each branch ran, and which way it went. */
+#include "tools/branches/branches.h"
+
+#include "base/array.h"
+
+#include <stdlib.h>
+
+#define SLICE 128
+
+static int set_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	(void)run, (void)name, (void)value;
+	((struct branches *)state)->logging = true;
+	return 0;
+}
+
+static int start(struct qt_run *run, void *state)
+{
+	struct branches *branches = state;
+
+	branches->reader = qt_branch_reader_new(qt_run_trace(run));
+	if (!branches->reader)
+		return -QT_ENOMEM;
+	return branches->logging ? branches_log_start(run, &branches->log) : 0;
+}
+
+/* Indirect branches are set aside for a second loop, so the first has none for the host to miss. */
+static bool count_slice(struct branches *branches, const struct qt_stream *stream,
+			const struct qt_branch *slice, size_t count)
+{
+	struct site_counts *all = branches->counts;
+	uint64_t *last = branches->streams[stream->id].last;
+	const struct qt_branch *indirect[SLICE];
+	size_t indirect_count = 0;
+
+	for (const struct qt_branch *branch = slice; branch < slice + count; branch++) {
+		struct site_counts *counts = &all[branch->site];
+		unsigned flags = branch->flags;
+		uint64_t taken = flags & QT_BRANCH_TAKEN;
+		uint64_t way = (branch->target & -taken) + taken + 1;
+		uint64_t before = last[branch->site];
+
+		counts->executions++;
+		counts->taken += taken;
+		if ((flags & (QT_BRANCH_NO_OUTCOME | QT_BRANCH_NO_TARGET)) &&
+		    (flags & (QT_BRANCH_NO_OUTCOME | QT_BRANCH_TAKEN))) {
+			counts->unknown++;
+			continue;
+		}
+		counts->changes += (before != way) & (before != 0);
+		last[branch->site] = way;
+		indirect[indirect_count] = branch;
+		indirect_count += taken & ((flags & QT_BRANCH_INDIRECT) != 0);
+	}
+	for (size_t i = 0; i < indirect_count; i++) {
+		struct edge *edge = pair_count(&branches->edges, indirect[i]->site,
+					       indirect[i]->target, sizeof(*edge));
+
+		if (!edge)
+			return false;
+		if (!edge->process)
+			edge->process = stream->process;
+	}
+	return true;
+}
+
+static int count_batch(struct branches *branches, const struct qt_stream *stream,
+		       const struct qt_branch *batch, size_t count)
+{
+	struct stream_ways *ways = &branches->streams[stream->id];
+	size_t sites = qt_branch_site_count(branches->reader);
+
+	if (!ARRAY_RESERVE(branches->counts, branches->count_capacity, sites) ||
+	    !ARRAY_RESERVE(ways->last, ways->capacity, sites))
+		return -QT_ENOMEM;
+	for (size_t done = 0; done < count; done += SLICE) {
+		if (!count_slice(branches, stream, batch + done, MIN_OF(SLICE, count - done)))
+			return -QT_ENOMEM;
+	}
+	return 0;
+}
+
+static int ordered(struct qt_run *run, void *state, uint32_t lane, const struct qt_chunk *chunk,
+		   const struct qt_buffer *mapped)
+{
+	struct branches *branches = state;
+	const struct qt_stream *stream = chunk->stream;
+	const struct qt_branch *batch;
+	int err;
+
+	(void)run, (void)lane, (void)mapped;
+	if (!ARRAY_RESERVE(branches->streams, branches->stream_capacity, stream->id + (size_t)1))
+		return -QT_ENOMEM;
+	err = qt_branch_begin(branches->reader, chunk);
+	while (!err) {
+		int count = qt_branch_next(branches->reader, &batch);
+
+		if (count <= 0) {
+			err = count;
+			break;
+		}
+		err = branches->log ? branches_log(branches, chunk, batch, (size_t)count)
+				    : count_batch(branches, stream, batch, (size_t)count);
+	}
+	branches->instructions += chunk->insn_count;
+	if (!err && branches->log && qt_table_full(branches->log))
+		return QT_DETACH;
+	if (chunk_ends_stream(chunk)) {
+		free(branches->streams[stream->id].last);
+		branches->streams[stream->id] = (struct stream_ways){ 0 };
+	}
+	return err;
+}
+
+static int report(struct qt_run *run, void *state)
+{
+	const struct branches *branches = state;
+
+	return branches->log ? 0 : branches_report(run, branches);
+}
+
+static void free_state(void *state)
+{
+	struct branches *branches = state;
+
+	for (size_t i = 0; i < branches->stream_capacity; i++)
+		free(branches->streams[i].last);
+	free(branches->streams);
+	free(branches->counts);
+	map_free(&branches->edges);
+	qt_branch_reader_free(branches->reader);
+}
+
+static const struct qt_option options[] = {
+	{ "log", NULL, "print every executed branch in order, in place of the counts" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_branches = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC,
+	.name = "branches",
+	.summary = "Count each branch's executions, outcomes and targets",
+	.help = "A branch is erratic to the extent that it goes another way than it did last "
+		"time.\n"
+		"\n"
+		"  qtrail branches --sort changes -- ./app\n"
+		"  qtrail branches --log --only main --format csv -o main.csv -- ./app\n",
+	.options = options,
+	.state_size = sizeof(struct branches),
+	.option = set_option,
+	.start = start,
+	.ordered = ordered,
+	.report = report,
+	.free_state = free_state,
+};

@@ -1,0 +1,43 @@
+#ifndef TOOLS_BRANCHES_BRANCHES_H
+#define TOOLS_BRANCHES_BRANCHES_H
+
+#include <qtrail/analysis.h>
+
+#include "tools/branch_common.h"
+
+struct site_counts {
+	uint64_t executions, taken;
+	uint64_t changes; /* it went another way than last time in the same stream */
+	uint64_t unknown;
+};
+
+/* One target of an indirect branch. */
+struct edge {
+	struct pair pair; /* the site and the target */
+	const struct qt_process *process; /* the first that took it */
+};
+
+struct stream_ways {
+	uint64_t *last; /* by site; 0 before its first execution */
+	size_t capacity;
+};
+
+struct branches {
+	struct qt_branch_reader *reader;
+	struct site_counts *counts;
+	size_t count_capacity;
+	struct map edges;
+	struct stream_ways *streams;
+	size_t stream_capacity;
+	uint64_t instructions;
+	bool logging;
+	struct qt_table *log;
+};
+
+int branches_report(struct qt_run *run, const struct branches *branches);
+
+int branches_log_start(struct qt_run *run, struct qt_table **log);
+int branches_log(const struct branches *branches, const struct qt_chunk *chunk,
+		 const struct qt_branch *batch, size_t count);
+
+#endif

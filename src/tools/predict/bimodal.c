@@ -1,0 +1,39 @@
+/* A two-bit counter for each address (Smith, ISCA 1981). */
+#include "tools/predict/model.h"
+
+#include <stdlib.h>
+
+struct bimodal {
+	uint32_t mask;
+	int8_t counters[];
+};
+
+static void *create(const struct model_config *config, uint64_t *bits)
+{
+	uint64_t entries = config->values[0];
+	struct bimodal *bimodal = calloc(1, sizeof(*bimodal) + entries);
+
+	if (bimodal)
+		bimodal->mask = (uint32_t)entries - 1;
+	*bits = 2 * entries;
+	return bimodal;
+}
+
+static void run(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts)
+{
+	struct bimodal *bimodal = state;
+	uint32_t mask = bimodal->mask;
+
+	for (size_t i = 0; i < count; i++)
+		verdicts[i] = two_bit_step(&bimodal->counters[pc_bits(branches[i].pc) & mask],
+					   &branches[i]);
+}
+
+const struct model model_bimodal = {
+	.name = "bimodal",
+	.predicts = "direction",
+	.parameters = { { "entries", 128 << 10, 1, MODEL_MAX_ENTRIES, true } },
+	.create = create,
+	.destroy = free,
+	.run = run,
+};

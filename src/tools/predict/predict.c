@@ -1,0 +1,142 @@
+/* predict: run branch predictors over the trace, each as a lane of its own. */
+#include "tools/predict/lane.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_WORST 3
+
+struct predict {
+	struct specs specs;
+	struct lane *lanes;
+	uint64_t warmup, interval, worst;
+	bool worst_given;
+};
+
+static int set_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct predict *predict = state;
+	uint64_t *number = &predict->warmup;
+
+	if (!strcmp(name, "predictor"))
+		return specs_add(run, &predict->specs, value);
+	if (!strcmp(name, "interval")) {
+		number = &predict->interval;
+	} else if (!strcmp(name, "worst")) {
+		number = &predict->worst;
+		predict->worst_given = true;
+	}
+	if (qt_parse_count(value, number))
+		return qt_run_fail(run, QT_EINVAL, "--%s needs a count such as 10M, not '%s'", name,
+				   value);
+	return 0;
+}
+
+static int setup(struct qt_run *run, void *state)
+{
+	struct predict *predict = state;
+	int err = predict->specs.count ? 0 : specs_add_built_in(run, &predict->specs);
+
+	if (err)
+		return err;
+	if (!predict->worst_given)
+		predict->worst = DEFAULT_WORST;
+	qt_run_set_lanes(run, (uint32_t)predict->specs.count);
+	predict->lanes = calloc(predict->specs.count, sizeof(*predict->lanes));
+	return predict->lanes ? 0 : -QT_ENOMEM;
+}
+
+static int start(struct qt_run *run, void *state)
+{
+	struct predict *predict = state;
+	const struct qt_trace *trace = qt_run_trace(run);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < predict->specs.count; i++) {
+		struct spec *spec = &predict->specs.items[i];
+
+		spec->config.address_bits = 8 * qt_trace_info(trace)->word_size;
+		predict->lanes[i] =
+			(struct lane){ spec, predict->warmup,
+				       predict->interval ? predict->interval : UINT64_MAX };
+		err = lane_start(&predict->lanes[i], trace);
+	}
+	return err;
+}
+
+static int ordered(struct qt_run *run, void *state, uint32_t lane, const struct qt_chunk *chunk,
+		   const struct qt_buffer *mapped)
+{
+	(void)run, (void)mapped;
+	return lane_read(&((struct predict *)state)->lanes[lane], chunk);
+}
+
+static bool has_inferred(const struct qt_branch_reader *reader)
+{
+	for (uint32_t id = 0; id < qt_branch_site_count(reader); id++) {
+		if (qt_branch_site(reader, id)->kind == QT_BRANCH_INFERRED)
+			return true;
+	}
+	return false;
+}
+
+static int report(struct qt_run *run, void *state)
+{
+	const struct predict *predict = state;
+
+	if (has_inferred(predict->lanes->reader))
+		qt_run_warn(run,
+			    "only taken transfers are known for this guest, so only btb is scored");
+	if (predict->warmup && !predict->lanes->period_count)
+		qt_run_warn(run, "no thread outlasted the warm-up of %" PRIu64 " instructions",
+			    predict->warmup);
+	return predict_report(run, predict->lanes, predict->specs.count, predict->worst,
+			      predict->interval != 0);
+}
+
+static void free_state(void *state)
+{
+	struct predict *predict = state;
+
+	for (size_t i = 0; predict->lanes && i < predict->specs.count; i++)
+		lane_free(&predict->lanes[i]);
+	free(predict->lanes);
+	specs_free(&predict->specs);
+}
+
+static const struct qt_option options[] = {
+	{ "predictor", "SPEC", "NAME[:KEY=VALUE,...] or PATH.so[:OPTIONS]; may be repeated (all)" },
+	{ "warmup", "N", "train on each thread's first N instructions without scoring (0)" },
+	{ "interval", "N", "also give MPKI for every N instructions" },
+	{ "worst", "N", "list the N most mispredicted branches of each predictor (3)" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_predict = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC,
+	.name = "predict",
+	.summary = "Simulate branch predictors and count their mispredictions",
+	.help = "The predictors, with their default settings:\n"
+		"  static:rule=backward              or taken, not-taken\n"
+		"  bimodal:entries=128K\n"
+		"  gshare:entries=128K,history=17\n"
+		"  tournament:global=64K,local=4K,history=14,choosers=8K\n"
+		"  perceptron:entries=512,history=59\n"
+		"  tage-sc-l:entries=1K,tables=12,history=640,corrector=on,loops=on\n"
+		"  btb:entries=4K,ways=4,tag=16\n"
+		"  return-stack:depth=32\n"
+		"  ittage:entries=512,tables=8,history=300\n"
+		"\n"
+		"  qtrail predict --predictor gshare:entries=4K,tage-sc-l --warmup 10M -- ./app\n",
+	.options = options,
+	.state_size = sizeof(struct predict),
+	.option = set_option,
+	.setup = setup,
+	.start = start,
+	.ordered = ordered,
+	.report = report,
+	.free_state = free_state,
+};
