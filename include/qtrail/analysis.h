@@ -83,6 +83,9 @@ QT_API void qt_run_count_paths(struct qt_run *run);
 /* In merge and report: those counts, for each id below qt_trace_count(QT_PATHS). */
 QT_API const uint64_t *qt_run_path_counts(const struct qt_run *run);
 
+/* In setup: once every analysis has detached, end a live guest with status 0. */
+QT_API void qt_run_end_guest(struct qt_run *run);
+
 /* NULL before start. */
 QT_API const struct qt_trace *qt_run_trace(const struct qt_run *run);
 

@@ -26,7 +26,7 @@ struct qt_pass {
 	struct qt_pass_opts opts;
 	struct qt_run *runs;
 	size_t run_count;
-	bool counts_paths, ordered;
+	bool counts_paths, ends_guest, ordered;
 	struct qt_source *source; /* once it runs */
 	uint64_t *path_counts;
 	_Atomic bool flagged;

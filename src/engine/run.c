@@ -42,6 +42,11 @@ void qt_run_count_paths(struct qt_run *run)
 	run->pass->counts_paths = true;
 }
 
+void qt_run_end_guest(struct qt_run *run)
+{
+	run->pass->ends_guest = true;
+}
+
 const uint64_t *qt_run_path_counts(const struct qt_run *run)
 {
 	return run->pass->path_counts;

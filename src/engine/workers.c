@@ -114,8 +114,13 @@ static int carry(struct worker *worker, const struct delivery *delivery)
 		end = MAX_OF(end, run->end);
 	}
 	/* Having passed the turnstiles, this worker knows that every earlier ticket is out. */
-	if (!err && pass->runs && end <= delivery->ticket + 1)
+	if (!err && pass->runs && end <= delivery->ticket + 1) {
+		struct feed *feed = pass->source->feed;
+
+		if (pass->ends_guest && feed->live)
+			feed->ops->interrupt(feed, 0, 0);
 		source_detach(pass->source, pass->ordered ? delivery->ticket + 1 : UINT64_MAX);
+	}
 	return err;
 }
 

@@ -151,15 +151,26 @@ static void create_partial(struct output *output, const char *stem)
 	}
 }
 
+static bool is_stdout(const char *path)
+{
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+}
+
+bool output_is_stream(const char *path)
+{
+	struct stat status;
+
+	return is_stdout(path) || (!stat(path, &status) && !S_ISREG(status.st_mode));
+}
+
 static void open_destination(struct output *output)
 {
 	const char *path = output->name;
-	struct stat status;
-	bool exists = !stat(path, &status);
+	bool exists = !access(path, F_OK);
 
-	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
+	if (is_stdout(path)) {
 		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	} else if (exists && !S_ISREG(status.st_mode)) {
+	} else if (output_is_stream(path)) {
 		output->fd = open(path, O_WRONLY | O_CLOEXEC);
 	} else if (!exists || !access(path, W_OK)) {
 		output->destination = exists ? realpath(path, NULL) : strdup(path);

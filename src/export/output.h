@@ -14,9 +14,19 @@ struct output;
 /* Failures are reported through @run. Open in setup, so that a bad name stops the run early. */
 int output_open(struct qt_run *run, const char *path, struct output **out);
 
+/* Whether @path is standard output, a pipe or a device. */
+bool output_is_stream(const char *path);
+
 /* After a failure these do nothing, and output_status() and output_commit() report it. */
 void output_write(struct output *output, const void *data, size_t size);
 void output_printf(struct output *output, const char *format, ...) QT_PRINTF(2, 3);
+
+/* Eight bytes, least significant first. */
+static inline void put_le64(uint8_t *to, uint64_t value)
+{
+	for (int i = 0; i < 8; i++)
+		to[i] = (uint8_t)(value >> 8 * i);
+}
 
 /* 0, or the first failure. Ask once for each chunk, so that a full disk ends the run. */
 int output_status(const struct output *output);

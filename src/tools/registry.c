@@ -9,6 +9,14 @@
 	TOOL(hotblocks) \
 	TOOL(hotpages) \
 	TOOL(cache) \
+	TOOL(branches) \
+	TOOL(predict) \
+	TOOL(export_champsim) \
+	TOOL(export_sbbt) \
+	TOOL(export_bt9) \
+	TOOL(export_dinero) \
+	TOOL(export_bbv) \
+	TOOL(export_llvm_profgen) \
 	/* the end */
 /* clang-format on */
 

@@ -1,0 +1,205 @@
+/* bbv: a basic block vector for each interval, from which SimPoint chooses. */
+#include "export/sequence.h"
+
+#include "base/array.h"
+#include "base/map.h"
+#include "tools/branch_common.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* SimPoint misreads a longer line. This leaves room for the T, the newline and a NUL. */
+#define MAX_LINE ((1 << 20) - 4)
+
+enum {
+	LOSS_BLOCKS,
+};
+
+struct weight {
+	uint64_t instructions;
+	uint32_t block;
+};
+
+struct bbv {
+	uint64_t *by_path; /* instructions in this interval */
+	size_t path_capacity;
+	uint32_t *touched; /* those paths, as they first ran */
+	size_t touched_count, touched_capacity;
+	struct weight *weights;
+	size_t weight_capacity;
+	struct map block_ids; /* by address, from 1, as they first ran */
+	uint64_t filled; /* of this interval */
+};
+
+static int by_block(const void *left, const void *right)
+{
+	return compare_u64(((const struct weight *)left)->block,
+			   ((const struct weight *)right)->block);
+}
+
+static int by_weight(const void *left, const void *right)
+{
+	int order = compare_u64(((const struct weight *)right)->instructions,
+				((const struct weight *)left)->instructions);
+
+	return order ? order : by_block(left, right);
+}
+
+/* Move the counts of paths to weights, with one for each block. Returns how many, or an error. */
+static int weigh(struct bbv *bbv, const struct qt_trace *trace)
+{
+	size_t count = 0;
+
+	if (!ARRAY_RESERVE(bbv->weights, bbv->weight_capacity, bbv->touched_count))
+		return -QT_ENOMEM;
+	for (size_t i = 0; i < bbv->touched_count; i++) {
+		uint32_t path = bbv->touched[i];
+		uint32_t *id = map_insert(&bbv->block_ids, qt_trace_path(trace, path)->block->pc,
+					  sizeof(*id));
+
+		if (!id)
+			return -QT_ENOMEM;
+		if (!*id)
+			*id = (uint32_t)bbv->block_ids.count;
+		bbv->weights[i] = (struct weight){ bbv->by_path[path], *id };
+		bbv->by_path[path] = 0;
+	}
+	qsort(bbv->weights, bbv->touched_count, sizeof(*bbv->weights), by_block);
+	for (size_t i = 0; i < bbv->touched_count; i++) {
+		if (count && bbv->weights[count - 1].block == bbv->weights[i].block)
+			bbv->weights[count - 1].instructions += bbv->weights[i].instructions;
+		else
+			bbv->weights[count++] = bbv->weights[i];
+	}
+	bbv->touched_count = 0;
+	return (int)count;
+}
+
+static size_t digits(uint64_t number)
+{
+	size_t count = 1;
+
+	while (number /= 10)
+		count++;
+	return count;
+}
+
+/* How many of @weights fit on a line. */
+static size_t fitting(const struct weight *weights, size_t count)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		length += sizeof(":: ") - 1 + digits(weights[i].block) +
+			  digits(weights[i].instructions);
+		if (length > MAX_LINE)
+			return i;
+	}
+	return count;
+}
+
+static int end_interval(struct writer *writer)
+{
+	struct bbv *bbv = writer->state;
+
+	if (!bbv->filled)
+		return 0;
+	int all = weigh(bbv, qt_run_trace(writer->sequence->run));
+
+	if (all < 0)
+		return all;
+	size_t count = (size_t)all;
+
+	if (fitting(bbv->weights, count) < count) {
+		qsort(bbv->weights, count, sizeof(*bbv->weights), by_weight);
+		count = fitting(bbv->weights, count);
+		writer->sequence->losses[LOSS_BLOCKS] += (size_t)all - count;
+	}
+	for (size_t i = 0; i < count; i++)
+		output_printf(writer->output, "%c:%u:%" PRIu64, i ? ' ' : 'T',
+			      bbv->weights[i].block, bbv->weights[i].instructions);
+	output_write(writer->output, "\n", 1);
+	writer->records++;
+	bbv->filled = 0;
+	return 0;
+}
+
+static inline void credit(struct bbv *bbv, uint32_t path, uint64_t instructions)
+{
+	if (!bbv->by_path[path] && instructions)
+		bbv->touched[bbv->touched_count++] = path;
+	bbv->by_path[path] += instructions;
+}
+
+static int write_slice(struct writer *writer, const struct slice *slice)
+{
+	const struct qt_chunk *chunk = slice->chunk;
+	uint64_t interval = writer->sequence->interval;
+	struct bbv *bbv = writer->state;
+	int err = 0;
+
+	if (!ARRAY_RESERVE(bbv->by_path, bbv->path_capacity, chunk->path_count) ||
+	    !ARRAY_RESERVE(bbv->touched, bbv->touched_capacity, chunk->path_count))
+		return -QT_ENOMEM;
+	if (chunk->insn_count < interval - bbv->filled) {
+		for (uint32_t i = 0; i < chunk->step_count; i++)
+			credit(bbv, chunk->steps[i], chunk->paths[chunk->steps[i]]->insn_count);
+		bbv->filled += chunk->insn_count;
+		return 0;
+	}
+	for (uint32_t i = 0; i < chunk->step_count; i++) {
+		for (uint64_t left = chunk->paths[chunk->steps[i]]->insn_count; left && !err;) {
+			uint64_t part = MIN_OF(left, interval - bbv->filled);
+
+			credit(bbv, chunk->steps[i], part);
+			left -= part;
+			bbv->filled += part;
+			if (bbv->filled == interval)
+				err = end_interval(writer);
+		}
+	}
+	return err;
+}
+
+static void free_state(void *state)
+{
+	struct bbv *bbv = state;
+
+	free(bbv->by_path);
+	free(bbv->touched);
+	free(bbv->weights);
+	map_free(&bbv->block_ids);
+}
+
+static int setup(struct qt_run *run, void *state)
+{
+	static const struct format format = {
+		.state_size = sizeof(struct bbv),
+		.losses = { "light blocks left out to keep lines under SimPoint's 1 MiB" },
+		.write = write_slice,
+		.end = end_interval,
+		.free_state = free_state,
+	};
+
+	return sequence_setup(run, state, &format);
+}
+
+static const struct qt_option options[] = {
+	{ "output", "FILE", NULL },
+	{ "interval", "N", "the instructions in an interval (100M)" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_export_bbv = {
+	SEQUENCE_ANALYSIS,
+	.events = QT_EXEC,
+	.name = "export-bbv",
+	.summary = "Write basic block vectors for SimPoint",
+	.help = "  qtrail bbv --deterministic -o app.bb -- ./app\n"
+		"  simpoint -loadFVFile app.bb -maxK 10 -saveSimpoints points -saveSimpointWeights "
+		"weights\n"
+		"  qtrail export champsim --deterministic --simpoints points --weights weights \\\n"
+		"      --warmup 50M -o app.champsim.xz -- ./app\n",
+	.options = options,
+	.setup = setup,
+};

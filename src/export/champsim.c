@@ -1,0 +1,212 @@
+/*
+ * export champsim: a 64-byte record for each instruction, with its registers and addresses.
+ *
+ * ChampSim takes the record after a taken branch for its target, so records wait here until that
+ * is known to be true.
+ */
+#include "export/champsim.h"
+
+#include "export/codec.h"
+
+#include <string.h>
+
+struct champsim {
+	struct record waiting[2]; /* the older first; there is room for a branch and its slot */
+	unsigned waiting_count;
+	bool wrote_taken; /* the last record written is a taken branch */
+	struct record next; /* gathers the accesses of an instruction until it retires */
+	uint64_t access_end[2]; /* of its last load and its last store */
+	struct slice_cursor cursor;
+};
+
+static void write_oldest(struct writer *writer)
+{
+	struct champsim *champsim = writer->state;
+	struct record *record = champsim->waiting;
+
+	if (record->taken && champsim->waiting_count == 2 && record->target != record[1].ip) {
+		record->type = NOT_BRANCH;
+		record->unsettled = true;
+	}
+	champsim_write(writer, record);
+	champsim->wrote_taken = record->taken && record->type;
+	record[0] = record[1];
+	champsim->waiting_count--;
+}
+
+/* The pieces of a wide access are one access, as long as they share a cache line. */
+static void add_access(struct writer *writer, const struct qt_site *site, uint64_t address)
+{
+	struct champsim *champsim = writer->state;
+	bool store = site->flags & QT_SITE_STORE;
+	uint64_t *list = store ? champsim->next.stores : champsim->next.loads;
+	size_t size = store ? DESTINATIONS : SOURCES;
+	bool joins = list[0] && address == champsim->access_end[store] && address % LINE_SIZE;
+	size_t used = 0;
+
+	champsim->access_end[store] = address + site->size;
+	while (used < size && list[used])
+		used++;
+	if (joins)
+		return;
+	if (address && used < size)
+		list[used] = address;
+	else
+		writer->sequence->losses[LOSS_ADDRESSES]++;
+}
+
+/* Take in the slice's instructions, until @limit of the chunk's have retired. */
+static int advance(struct writer *writer, uint64_t limit)
+{
+	struct champsim *champsim = writer->state;
+	struct record *next = &champsim->next;
+	struct shown shown;
+
+	while (slice_next(&champsim->cursor, limit, &shown)) {
+		if (!shown.resumed || next->ip != shown.insn->pc)
+			*next = (struct record){ shown.insn->pc };
+		for (uint32_t i = 0; i < shown.access_count; i++)
+			add_access(writer, &shown.sites[i], shown.addresses[i]);
+		if (!shown.retired)
+			continue;
+		const struct registers *registers = champsim_registers(writer->sequence, &shown);
+
+		if (!registers)
+			return -QT_ENOMEM;
+		next->registers = *registers;
+		next->unsettled =
+			shown.insn->flow >= QT_FLOW_JUMP && shown.insn->flow <= QT_FLOW_RETURN;
+		if (champsim->waiting_count == 2)
+			write_oldest(writer);
+		champsim->waiting[champsim->waiting_count++] = *next;
+		next->ip = 0;
+	}
+	return 0;
+}
+
+static enum type type_of(const struct qt_branch *branch)
+{
+	bool indirect = branch->flags & QT_BRANCH_INDIRECT;
+
+	if (!(branch->flags & QT_BRANCH_TAKEN))
+		return CONDITIONAL;
+	switch (branch->kind) {
+	case QT_BRANCH_JUMP:
+		if (branch->flags & QT_BRANCH_CONDITIONAL)
+			return CONDITIONAL;
+		return indirect ? INDIRECT_JUMP : DIRECT_JUMP;
+	case QT_BRANCH_CALL:
+		return indirect ? INDIRECT_CALL : DIRECT_CALL;
+	case QT_BRANCH_RETURN:
+		return RETURN;
+	default:
+		return OTHER;
+	}
+}
+
+/* ChampSim knows no delay slots, so the slot goes first. The branch must not wait for its result.
+ */
+static void put_slot_first(struct record *pair)
+{
+	struct record branch = pair[0];
+
+	for (int i = 0; i < SOURCES; i++) {
+		uint8_t *source = &branch.registers.sources[i];
+
+		if (*source && memchr(pair[1].registers.destinations, *source, DESTINATIONS)) {
+			*source = 0;
+			branch.registers.overflowed = true;
+		}
+	}
+	pair[0] = pair[1];
+	pair[1] = branch;
+}
+
+static int add_branch(struct writer *writer, const struct qt_branch *branch, uint64_t retired)
+{
+	struct champsim *champsim = writer->state;
+	uint64_t *losses = writer->sequence->losses;
+	int err = advance(writer, branch->retired);
+
+	(void)retired;
+	if (branch->kind == QT_BRANCH_EXCEPTION && !branch->length) {
+		losses[LOSS_EVENT]++;
+		return err;
+	}
+	if (err || !champsim->waiting_count || (branch->flags & QT_BRANCH_NO_OUTCOME))
+		return err;
+	struct record *record = &champsim->waiting[champsim->waiting_count - 1];
+
+	if (record->ip != branch->pc && champsim->waiting->ip == branch->pc) {
+		put_slot_first(champsim->waiting);
+		losses[LOSS_SLOT] += champsim->wrote_taken;
+	}
+	if (record->ip != branch->pc)
+		return 0;
+	record->type = type_of(branch);
+	record->taken = branch->flags & QT_BRANCH_TAKEN;
+	record->target = branch->target;
+	record->unsettled = false;
+	losses[LOSS_CONDITION] +=
+		(branch->flags & QT_BRANCH_CONDITIONAL) && record->type != CONDITIONAL;
+	return 0;
+}
+
+static int write_slice(struct writer *writer, const struct slice *slice)
+{
+	((struct champsim *)writer->state)->cursor = (struct slice_cursor){ slice };
+	int err = slice_branches(writer, slice, add_branch);
+
+	return err ? err : advance(writer, UINT64_MAX);
+}
+
+static int end(struct writer *writer)
+{
+	while (((struct champsim *)writer->state)->waiting_count)
+		write_oldest(writer);
+	return 0;
+}
+
+/* It picks a decompressor by the last letters, dot or no dot, and reads anything else raw. */
+static int check_name(struct qt_run *run, const char *path)
+{
+	bool unpacks = has_suffix(path, "gz") || has_suffix(path, "xz") || has_suffix(path, "bz2");
+
+	if (unpacks != (codec_for(path) != NULL))
+		return qt_run_fail(
+			run, QT_EINVAL,
+			"ChampSim would misread %s: end the name in .xz, .gz, .bz2 or .champsim",
+			path);
+	return 0;
+}
+
+static int setup(struct qt_run *run, void *state)
+{
+	static const struct format format = {
+		.state_size = sizeof(struct champsim),
+		.losses = {
+			[LOSS_REGISTERS] = "instructions with a register that does not fit their record",
+			[LOSS_UNDECODED] = "instructions whose registers are unknown",
+			[LOSS_ADDRESSES] = "accesses left out, beyond 4 loads and 2 stores or at address 0",
+			[LOSS_BRANCH] = "branches written as plain instructions, as their target does not come next",
+			[LOSS_SLOT] = "targets that read as one instruction later, being branches with delay slots",
+			[LOSS_CONDITION] = "taken conditional calls and returns written as unconditional",
+			[LOSS_EVENT] = "exceptions, interrupts and signals that show only as a new address",
+		},
+		.check_name = check_name,
+		.write = write_slice,
+		.end = end,
+	};
+
+	return sequence_setup(run, state, &format);
+}
+
+const struct qt_analysis qt_analysis_export_champsim = {
+	SEQUENCE_ANALYSIS,
+	.events = QT_EXEC | QT_MEM,
+	.name = "export-champsim",
+	.summary = "Write instructions with their registers and addresses for ChampSim",
+	.help = "  qtrail export champsim --skip 1e9 --count 100M -o app.champsim.xz -- ./app\n",
+	.options = sequence_options,
+	.setup = setup,
+};

@@ -1,0 +1,66 @@
+/* export dinero: every fetch, load and store, in Dinero IV's extended din format. */
+#include "export/sequence.h"
+
+struct dinero {
+	bool fetched; /* the last instruction shown is still under way */
+};
+
+static char *put_hex(char *end, uint64_t value)
+{
+	do
+		*--end = "0123456789abcdef"[value & 15];
+	while (value >>= 4);
+	return end;
+}
+
+static void put_line(struct writer *writer, char type, uint64_t address, uint8_t size)
+{
+	char line[24];
+	char *end = line + sizeof(line);
+	char *at = put_hex(end - 1, size);
+
+	end[-1] = '\n';
+	*--at = ' ';
+	at = put_hex(at, address);
+	*--at = ' ';
+	*--at = type;
+	output_write(writer->output, at, (size_t)(end - at));
+	writer->records++;
+}
+
+static int write_slice(struct writer *writer, const struct slice *slice)
+{
+	struct dinero *dinero = writer->state;
+	struct slice_cursor cursor = { slice };
+	struct shown shown;
+
+	while (slice_next(&cursor, UINT64_MAX, &shown)) {
+		bool open = !shown.retired && (shown.path->flags & QT_PATH_OPEN);
+
+		if ((shown.retired || open) && !(shown.resumed && dinero->fetched))
+			put_line(writer, 'i', shown.insn->pc, shown.insn->size);
+		dinero->fetched = open;
+		for (uint32_t i = 0; i < shown.access_count; i++)
+			put_line(writer, shown.sites[i].flags & QT_SITE_STORE ? 'w' : 'r',
+				 shown.addresses[i], shown.sites[i].size);
+	}
+	return 0;
+}
+
+static int setup(struct qt_run *run, void *state)
+{
+	static const struct format format = { sizeof(struct dinero), .write = write_slice };
+
+	return sequence_setup(run, state, &format);
+}
+
+const struct qt_analysis qt_analysis_export_dinero = {
+	SEQUENCE_ANALYSIS,
+	.events = QT_EXEC | QT_MEM,
+	.name = "export-dinero",
+	.summary = "Write fetches, loads and stores for the Dinero IV cache simulator",
+	.help = "  qtrail export dinero -o app.din.gz -- ./app\n"
+		"  zcat app.din.gz | dineroIV -informat D -l1-usize 32k -l1-ubsize 64\n",
+	.options = sequence_options,
+	.setup = setup,
+};

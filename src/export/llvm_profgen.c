@@ -1,0 +1,233 @@
+/* export llvm-profgen: exact counts of one module's straight runs and taken branches. */
+#include "export/output.h"
+
+#include "base/array.h"
+#include "tools/branch_common.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What llvm-profgen calls any address outside its binary. */
+#define OUTSIDE 1
+
+/* The straight run that a stream is in. Addresses are as linked. */
+struct stretch {
+	uint64_t first, last, next;
+	bool open;
+};
+
+struct profgen {
+	const char *path, *module_name;
+	struct output *output;
+	const struct qt_module *module;
+	struct qt_branch_reader *reader;
+	struct stretch *stretches; /* by stream */
+	size_t stretch_capacity;
+	struct map ranges, branches; /* of pairs */
+};
+
+static int set_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct profgen *profgen = state;
+
+	(void)run;
+	*(strcmp(name, "output") ? &profgen->module_name : &profgen->path) = value;
+	return 0;
+}
+
+static int setup(struct qt_run *run, void *state)
+{
+	struct profgen *profgen = state;
+
+	return output_open(run, profgen->path, &profgen->output);
+}
+
+static int start(struct qt_run *run, void *state)
+{
+	struct profgen *profgen = state;
+
+	profgen->reader = qt_branch_reader_new(qt_run_trace(run));
+	return profgen->reader ? 0 : -QT_ENOMEM;
+}
+
+/* The program is the first module that a trace maps. */
+static void find_module(struct profgen *profgen, const struct qt_trace *trace)
+{
+	const char *name = profgen->module_name;
+	const struct qt_module *module;
+
+	for (uint32_t id = 0; !profgen->module && (module = qt_trace_module(trace, id)); id++) {
+		if (!name || !strcmp(name, module->name) || !strcmp(name, module->path))
+			profgen->module = module;
+	}
+}
+
+static uint64_t linked(const struct profgen *profgen, const struct qt_mapping *mapping,
+		       uint64_t address)
+{
+	return mapping && mapping->module == profgen->module ? address - mapping->bias : OUTSIDE;
+}
+
+static bool end_stretch(struct profgen *profgen, struct stretch *stretch)
+{
+	bool open = stretch->open;
+
+	stretch->open = false;
+	return !open ||
+	       pair_count(&profgen->ranges, stretch->first, stretch->last, sizeof(struct pair));
+}
+
+static bool count_ranges(struct profgen *profgen, const struct qt_chunk *chunk)
+{
+	struct stretch *stretch = &profgen->stretches[chunk->stream->id];
+
+	for (uint32_t i = 0; i < chunk->step_count; i++) {
+		const struct qt_path *path = chunk->paths[chunk->steps[i]];
+
+		if (!path->insn_count)
+			continue;
+		const struct qt_insn *last = &path->insns[path->insn_count - 1];
+		uint64_t first = linked(profgen, path->block->mapping, path->insns->pc);
+
+		if (first != stretch->next && !end_stretch(profgen, stretch))
+			return false;
+		if (first == OUTSIDE)
+			continue;
+		if (!stretch->open)
+			stretch->first = first;
+		stretch->open = true;
+		stretch->last = last->pc - path->block->mapping->bias;
+		stretch->next = stretch->last + last->size;
+		/* A range that passes an unconditional branch is refused, even one to the next. */
+		if (last->flow >= QT_FLOW_JUMP && last->flow <= QT_FLOW_RETURN &&
+		    !(last->flags & QT_INSN_CONDITIONAL) && !end_stretch(profgen, stretch))
+			return false;
+	}
+	return true;
+}
+
+static bool count_branch(struct profgen *profgen, const struct qt_chunk *chunk,
+			 const struct qt_branch *branch)
+{
+	const struct qt_mapping *from = qt_branch_site(profgen->reader, branch->site)->mapping;
+	const struct qt_mapping *to = from;
+
+	if ((branch->flags & (QT_BRANCH_TAKEN | QT_BRANCH_NO_TARGET)) != QT_BRANCH_TAKEN ||
+	    branch->kind == QT_BRANCH_EXCEPTION || branch->kind == QT_BRANCH_EXCEPTION_RETURN)
+		return true;
+	if (!to || branch->target < to->start || branch->target >= to->end)
+		to = qt_trace_mapping_at(chunk->trace, chunk->stream->process, branch->target);
+	uint64_t target = linked(profgen, to, branch->target);
+
+	return target == OUTSIDE ||
+	       pair_count(&profgen->branches, linked(profgen, from, branch->pc), target,
+			  sizeof(struct pair));
+}
+
+static int ordered(struct qt_run *run, void *state, uint32_t lane, const struct qt_chunk *chunk,
+		   const struct qt_buffer *mapped)
+{
+	struct profgen *profgen = state;
+	const struct qt_branch *batch;
+	int count;
+
+	(void)run, (void)lane, (void)mapped;
+	find_module(profgen, chunk->trace);
+	if (!profgen->module)
+		return 0;
+	if (!ARRAY_RESERVE(profgen->stretches, profgen->stretch_capacity,
+			   chunk->stream->id + (size_t)1) ||
+	    !count_ranges(profgen, chunk) || qt_branch_begin(profgen->reader, chunk))
+		return -QT_ENOMEM;
+	while ((count = qt_branch_next(profgen->reader, &batch)) > 0) {
+		for (int i = 0; i < count; i++) {
+			if (!count_branch(profgen, chunk, &batch[i]))
+				return -QT_ENOMEM;
+		}
+	}
+	return count;
+}
+
+static int by_addresses(const void *left, const void *right)
+{
+	const struct pair *a = left;
+	const struct pair *b = right;
+
+	return a->first != b->first ? compare_u64(a->first, b->first)
+				    : compare_u64(a->second, b->second);
+}
+
+static bool write_pairs(struct output *output, const struct map *map, const char *separator)
+{
+	struct pair *pairs = calloc(map->count + 1, sizeof(*pairs));
+	size_t cursor = 0;
+
+	if (!pairs)
+		return false;
+	for (size_t i = 0; i < map->count; i++)
+		pairs[i] = *(struct pair *)map_next(map, &cursor, NULL);
+	qsort(pairs, map->count, sizeof(*pairs), by_addresses);
+	output_printf(output, "%zu\n", map->count);
+	for (size_t i = 0; i < map->count; i++)
+		output_printf(output, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", pairs[i].first,
+			      separator, pairs[i].second, pairs[i].count);
+	free(pairs);
+	return true;
+}
+
+static int report(struct qt_run *run, void *state)
+{
+	struct profgen *profgen = state;
+
+	for (size_t i = 0; i < profgen->stretch_capacity; i++) {
+		if (!end_stretch(profgen, &profgen->stretches[i]))
+			return -QT_ENOMEM;
+	}
+	if (!profgen->ranges.count)
+		return qt_run_fail(
+			run, QT_ENOENT,
+			"no selected code of %s ran; qtrail info lists the modules for --module",
+			profgen->module_name ? profgen->module_name : "the program");
+	if (!write_pairs(profgen->output, &profgen->ranges, "-") ||
+	    !write_pairs(profgen->output, &profgen->branches, "->"))
+		return -QT_ENOMEM;
+	return output_commit(profgen->output);
+}
+
+static void free_state(void *state)
+{
+	struct profgen *profgen = state;
+
+	output_free(profgen->output);
+	qt_branch_reader_free(profgen->reader);
+	free(profgen->stretches);
+	map_free(&profgen->ranges);
+	map_free(&profgen->branches);
+}
+
+static const struct qt_option options[] = {
+	{ "output", "FILE", NULL },
+	{ "module", "NAME", "profile this library, by name or path, in place of the program" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_export_llvm_profgen = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC,
+	.name = "export-llvm-profgen",
+	.summary = "Write exact branch counts for a profile-guided build with Clang",
+	.help = "  qtrail export llvm-profgen -o app.counts -- ./app\n"
+		"  llvm-profgen --binary=app --unsymbolized-profile=app.counts --use-offset=0 "
+		"--output=app.prof\n"
+		"  clang -O2 -g -fprofile-sample-use=app.prof app.c -o app\n",
+	.options = options,
+	.state_size = sizeof(struct profgen),
+	.option = set_option,
+	.setup = setup,
+	.start = start,
+	.ordered = ordered,
+	.report = report,
+	.free_state = free_state,
+};

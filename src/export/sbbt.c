@@ -1,0 +1,130 @@
+/* export sbbt: every branch, in MBPlib's Simple Binary Branch Trace format 1.0.0. */
+#include "export/sequence.h"
+
+#include "base/array.h"
+#include "export/codec.h"
+
+enum {
+	OPCODE_CONDITIONAL = 1,
+	OPCODE_INDIRECT = 2,
+	OPCODE_RETURN = 4,
+	OPCODE_CALL = 8,
+	TAKEN = 1 << 11,
+	ADDRESS_SHIFT = 12,
+	MAX_GAP = 4095,
+};
+
+enum {
+	LOSS_GAP = BRANCH_LOSSES,
+	LOSS_ADDRESS,
+};
+
+struct sbbt {
+	struct output *records; /* they follow a header that counts them */
+	uint64_t covered; /* the sum of the gaps so far */
+	uint64_t previous; /* where the last branch retired */
+};
+
+static int check_name(struct qt_run *run, const char *path)
+{
+	static const char *const suffixes[] = { ".sbbt", ".sbbt.zst", ".sbbt.xz", ".sbbt.gz" };
+
+	for (size_t i = 0; i < QT_COUNT(suffixes); i++) {
+		if (has_suffix(path, suffixes[i]))
+			return 0;
+	}
+	if (!output_is_stream(path))
+		qt_run_warn(run,
+			    "MBPlib opens only names that end in .sbbt, and then .zst, .xz or .gz");
+	return 0;
+}
+
+static int begin(struct writer *writer)
+{
+	return output_open_tail(writer->output, &((struct sbbt *)writer->state)->records);
+}
+
+static bool fits(uint64_t address)
+{
+	uint64_t high = address >> (63 - ADDRESS_SHIFT);
+
+	return high == 0 || high == UINT64_MAX >> (63 - ADDRESS_SHIFT);
+}
+
+static int add_branch(struct writer *writer, const struct qt_branch *branch, uint64_t retired)
+{
+	struct sbbt *sbbt = writer->state;
+	uint64_t *losses = writer->sequence->losses;
+	uint64_t gap = MIN_OF(retired - sbbt->covered, MAX_GAP);
+	uint64_t first = branch->pc << ADDRESS_SHIFT;
+	uint8_t record[16];
+
+	if (!branch_is_writable(writer, branch))
+		return 0;
+	losses[LOSS_GAP] += retired - sbbt->previous > MAX_GAP;
+	losses[LOSS_ADDRESS] += !fits(branch->pc) || !fits(branch->target);
+	sbbt->previous = retired;
+	sbbt->covered += gap;
+	first |= branch->flags & QT_BRANCH_TAKEN ? TAKEN : 0;
+	first |= branch->flags & QT_BRANCH_CONDITIONAL ? OPCODE_CONDITIONAL : 0;
+	first |= branch->flags & QT_BRANCH_INDIRECT ? OPCODE_INDIRECT : 0;
+	first |= branch->kind == QT_BRANCH_CALL ? OPCODE_CALL : 0;
+	first |= branch->kind == QT_BRANCH_RETURN ? OPCODE_RETURN : 0;
+	put_le64(record, first);
+	put_le64(record + 8, branch->target << ADDRESS_SHIFT | gap);
+	output_write(sbbt->records, record, sizeof(record));
+	writer->records++;
+	return 0;
+}
+
+static int write_slice(struct writer *writer, const struct slice *slice)
+{
+	int err = slice_branches(writer, slice, add_branch);
+
+	return err ? err : output_status(((struct sbbt *)writer->state)->records);
+}
+
+static int end(struct writer *writer)
+{
+	uint8_t header[24] = { 'S', 'B', 'B', 'T', '\n', 1, 0, 0 };
+
+	put_le64(header + 8, writer->instructions);
+	put_le64(header + 16, writer->records);
+	output_write(writer->output, header, sizeof(header));
+	output_append(writer->output, ((struct sbbt *)writer->state)->records);
+	return 0;
+}
+
+static void free_state(void *state)
+{
+	output_free(((struct sbbt *)state)->records);
+}
+
+static int setup(struct qt_run *run, void *state)
+{
+	static const struct format format = {
+		.state_size = sizeof(struct sbbt),
+		.losses = {
+			BRANCH_LOSS_TEXTS,
+			[LOSS_GAP] = "gaps of over 4095 instructions, whose excess goes to later gaps",
+			[LOSS_ADDRESS] = "branches whose addresses were cut to 52 bits",
+		},
+		.check_name = check_name,
+		.begin = begin,
+		.write = write_slice,
+		.end = end,
+		.free_state = free_state,
+	};
+
+	return sequence_setup(run, state, &format);
+}
+
+const struct qt_analysis qt_analysis_export_sbbt = {
+	SEQUENCE_ANALYSIS,
+	.events = QT_EXEC,
+	.name = "export-sbbt",
+	.summary = "Write a branch trace for MBPlib",
+	.help = "  qtrail export sbbt -o app.sbbt.zst -- ./app\n",
+	.options = sequence_options,
+	.setup = setup,
+};

@@ -1,0 +1,118 @@
+/*
+ * What the exports of one stream's sequence share: a file for each stream, or one for each interval
+ * that SimPoint chose, and the count of what the format could not hold.
+ */
+#ifndef EXPORT_SEQUENCE_H
+#define EXPORT_SEQUENCE_H
+
+#include <qtrail/analysis.h>
+#include <qtrail/branch.h>
+
+#include "export/output.h"
+#include "export/simpoints.h"
+
+#define FORMAT_MAX_LOSSES 8
+
+/* Instructions @from up to @to of a chunk. @to may lie past its end. */
+struct slice {
+	const struct qt_chunk *chunk;
+	uint64_t from, to;
+};
+
+/* One file being written. */
+struct writer {
+	struct sequence *sequence;
+	struct output *output;
+	void *state; /* the format's, zeroed */
+	uint64_t instructions; /* before the present slice */
+	uint64_t records; /* the format counts them */
+};
+
+struct format {
+	size_t state_size;
+	const char *losses[FORMAT_MAX_LOSSES]; /* what each count in sequence->losses is of */
+	/* Optional: refuse or warn of a name that the format's reader would trip on. */
+	int (*check_name)(struct qt_run *run, const char *path);
+	int (*begin)(struct writer *writer); /* optional */
+	int (*write)(struct writer *writer, const struct slice *slice);
+	int (*end)(struct writer *writer); /* optional */
+	void (*free_state)(void *state); /* optional */
+};
+
+/* The state of such an export's analysis. */
+struct sequence {
+	struct qt_run *run;
+	const struct format *format;
+	const char *path, *simpoints_path, *weights_path;
+	uint64_t interval, warmup;
+	struct simpoints simpoints;
+	struct window *windows; /* by simpoint, or else by stream */
+	size_t window_capacity;
+	struct output *first_output; /* opened early, for the first window to begin */
+	const struct qt_stream *first_stream;
+	bool first_only;
+	uint64_t position; /* in the first stream */
+	uint64_t ignored; /* instructions of the streams that get no file */
+	uint64_t losses[FORMAT_MAX_LOSSES];
+	struct qt_branch_reader *reader;
+	void *shared; /* the format's, for all its files; given to free() */
+	size_t shared_capacity;
+};
+
+/* Call @each for the slice's branches. Their retired counts from the start of the file. */
+typedef int branch_fn(struct writer *writer, const struct qt_branch *branch, uint64_t retired);
+int slice_branches(struct writer *writer, const struct slice *slice, branch_fn *each);
+
+/* The first losses of a format that holds only branches. */
+enum {
+	LOSS_EXCEPTION,
+	LOSS_UNKNOWN,
+	LOSS_INFERRED,
+	BRANCH_LOSSES,
+};
+
+#define BRANCH_LOSS_TEXTS                                                  \
+	"exceptions, interrupts and signals left out",                     \
+		"branches left out as their outcome or target is unknown", \
+		"inferred transfers written as indirect jumps, with no untaken branch among them"
+
+/* Counts those losses. */
+bool branch_is_writable(struct writer *writer, const struct qt_branch *branch);
+
+/* An instruction that a step shows, and the accesses that it made there. */
+struct shown {
+	const struct qt_path *path;
+	const struct qt_insn *insn;
+	const struct qt_site *sites;
+	const uint64_t *addresses;
+	uint32_t access_count;
+	bool retired; /* or it faulted, or goes on in the next step */
+	bool resumed; /* it may have begun in the step before */
+};
+
+/* Begins as { slice }. */
+struct slice_cursor {
+	const struct slice *slice;
+	uint64_t retired;
+	uint32_t step, insn, site, access;
+};
+
+/* The slice's next instruction, unless the cursor has @limit of the chunk's behind it. */
+bool slice_next(struct slice_cursor *cursor, uint64_t limit, struct shown *out);
+
+extern const struct qt_option sequence_options[];
+int sequence_option(struct qt_run *run, void *state, const char *name, const char *value);
+int sequence_setup(struct qt_run *run, struct sequence *sequence, const struct format *format);
+int sequence_start(struct qt_run *run, void *state);
+int sequence_ordered(struct qt_run *run, void *state, uint32_t lane, const struct qt_chunk *chunk,
+		     const struct qt_buffer *mapped);
+int sequence_report(struct qt_run *run, void *state);
+void sequence_free(void *state);
+
+/* The fields of its struct qt_analysis, but for setup, events, options and the texts. */
+#define SEQUENCE_ANALYSIS                                                                          \
+	.size = sizeof(struct qt_analysis), .api = QT_API_VERSION,                                 \
+	.state_size = sizeof(struct sequence), .option = sequence_option, .start = sequence_start, \
+	.ordered = sequence_ordered, .report = sequence_report, .free_state = sequence_free
+
+#endif

@@ -1,0 +1,86 @@
+#include "export/sequence.h"
+
+#include "base/array.h"
+
+int slice_branches(struct writer *writer, const struct slice *slice, branch_fn *each)
+{
+	struct qt_branch_reader *reader = writer->sequence->reader;
+	/* One that settles before the chunk's first instruction ends what was written so far. */
+	uint64_t first = writer->instructions ? slice->from : slice->from + 1;
+	const struct qt_branch *batch;
+	int err = qt_branch_begin(reader, slice->chunk);
+	int count = 0;
+
+	while (!err && (count = qt_branch_next(reader, &batch)) > 0) {
+		for (const struct qt_branch *branch = batch; !err && branch < batch + count;
+		     branch++) {
+			if (branch->retired > slice->to)
+				return 0;
+			if (branch->retired >= first)
+				err = each(writer, branch,
+					   writer->instructions + branch->retired - slice->from);
+		}
+	}
+	return err ? err : count;
+}
+
+bool branch_is_writable(struct writer *writer, const struct qt_branch *branch)
+{
+	struct sequence *sequence = writer->sequence;
+	bool lost = (branch->flags & QT_BRANCH_TAKEN) && (branch->flags & QT_BRANCH_NO_TARGET);
+
+	if (branch->kind >= QT_BRANCH_EXCEPTION &&
+	    !qt_branch_site(sequence->reader, branch->site)->insn) {
+		sequence->losses[LOSS_EXCEPTION]++;
+		return false;
+	}
+	if (lost || (branch->flags & QT_BRANCH_NO_OUTCOME)) {
+		sequence->losses[LOSS_UNKNOWN]++;
+		return false;
+	}
+	sequence->losses[LOSS_INFERRED] += branch->kind == QT_BRANCH_INFERRED;
+	return true;
+}
+
+static void show(struct slice_cursor *cursor, const struct qt_path *path, struct shown *out)
+{
+	uint32_t index = cursor->insn++;
+	uint32_t first = cursor->site;
+
+	while (cursor->site < path->site_count && path->sites[cursor->site].insn <= index)
+		cursor->site++;
+	*out = (struct shown){
+		.path = path,
+		.insn = &path->insns[index],
+		.access_count = cursor->site - first,
+		.retired = index < path->insn_count,
+		.resumed = !index && (path->flags & QT_PATH_RESUMED),
+	};
+	if (out->access_count) {
+		out->sites = &path->sites[first];
+		out->addresses = &cursor->slice->chunk->addresses[cursor->access + first];
+	}
+	cursor->retired += out->retired;
+}
+
+bool slice_next(struct slice_cursor *cursor, uint64_t limit, struct shown *out)
+{
+	const struct slice *slice = cursor->slice;
+	const struct qt_chunk *chunk = slice->chunk;
+
+	while (cursor->step < chunk->step_count && cursor->retired < MIN_OF(limit, slice->to)) {
+		const struct qt_path *path = chunk->paths[chunk->steps[cursor->step]];
+		bool inside = cursor->retired >= slice->from;
+
+		if (cursor->insn == qt_path_shown(path)) {
+			cursor->step++;
+			cursor->access += path->site_count;
+			cursor->insn = cursor->site = 0;
+			continue;
+		}
+		show(cursor, path, out);
+		if (inside)
+			return true;
+	}
+	return false;
+}
