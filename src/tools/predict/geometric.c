@@ -4,13 +4,6 @@
 
 #include <math.h>
 
-/* Where each register begins in struct folds, with room above it for the bit that wraps. */
-enum {
-	INDEX_AT = 0,
-	TAG_AT = 24,
-	SHORT_TAG_AT = 44,
-};
-
 #define NEWEST (UINT64_C(1) << INDEX_AT | UINT64_C(1) << TAG_AT | UINT64_C(1) << SHORT_TAG_AT)
 #define PATH_BITS 16
 

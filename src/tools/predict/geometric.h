@@ -17,6 +17,13 @@ struct geometric_spec {
 	uint32_t first_tag_bits, last_tag_bits; /* at most 16 */
 };
 
+/* Where each register begins in struct folds, with room above it for the bit that wraps. */
+enum {
+	INDEX_AT = 0,
+	TAG_AT = 24,
+	SHORT_TAG_AT = 44,
+};
+
 /* One history length, XOR-folded into three circular registers: the index's and the tag's two. */
 struct folds {
 	uint64_t values; /* side by side, so that one shift moves all three */
