@@ -12,6 +12,8 @@
 #define BLOCK_MAX_INSNS 512
 #define PATH_MAX_SITES 4096
 
+#define DEFINITION_KINDS 32
+
 struct image;
 
 struct block_spec {
@@ -57,6 +59,9 @@ const struct qt_mapping *catalog_add_mapping(struct qt_trace *trace, const struc
 /* Of two mappings, the one made later has the higher rank. */
 uint64_t catalog_mapping_rank(const struct qt_mapping *mapping);
 
+/* How many mappings there were, of all processes, when @process was added. */
+uint32_t catalog_mappings_before(const struct qt_process *process);
+
 /* All definitions, of every kind, in the order they were added. */
 const struct qt_definition *catalog_definition(const struct qt_trace *trace, uint32_t index);
 
@@ -75,6 +80,7 @@ struct image *catalog_image(const struct qt_module *module);
 enum catalog_extra {
 	CATALOG_DISASSEMBLY,
 	CATALOG_SYMBOLS,
+	CATALOG_FILE,
 	CATALOG_EXTRAS,
 };
 

@@ -16,11 +16,17 @@ const struct qt_process *catalog_add_process(struct qt_trace *trace, const struc
 		process->public.id = table_count(table);
 		process->public.program = arena_text(&trace->arena, new->program);
 		process->born = trace->mappings_made;
+		process->mappings_before = table_count(&trace->tables[QT_MAPPINGS]);
 		if (!process->public.program || !table_add(table, &trace->arena, process))
 			process = NULL;
 	}
 	pthread_mutex_unlock(&trace->lock);
 	return process ? &process->public : NULL;
+}
+
+uint32_t catalog_mappings_before(const struct qt_process *process)
+{
+	return ((const struct process *)process)->mappings_before;
 }
 
 static struct module *new_module(struct qt_trace *trace, const char *path, const uint8_t *build_id,

@@ -7,8 +7,6 @@
 #include "catalog/catalog.h"
 #include "catalog/table.h"
 
-#define DEFINITION_KINDS 32
-
 struct qt_trace {
 	pthread_mutex_t lock; /* held while adding */
 	struct arena arena;
@@ -34,6 +32,7 @@ struct process {
 	struct qt_process public;
 	struct table mappings;
 	uint64_t born; /* mappings_made at that time */
+	uint32_t mappings_before;
 };
 
 struct mapping {

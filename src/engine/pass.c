@@ -187,5 +187,9 @@ int qt_pass_run(struct qt_pass *pass, struct qt_source *source, struct qt_error 
 		if (run->analysis.report)
 			err = run_check(run, run->analysis.report(run, run->state), error);
 	}
+	for (struct qt_run *run = pass->runs; run && err; run = run->next) {
+		if (run->abandon)
+			run->abandon(run->state);
+	}
 	return err ? err : pass->flagged;
 }

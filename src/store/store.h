@@ -8,4 +8,33 @@
 int store_open(const char *path, qt_warn_fn *warn, void *warn_context, struct qt_trace *trace,
 	       struct feed **out, struct qt_error *error);
 
+/* As qt_source_frames(), for any feed. */
+int store_keep_frames(struct feed *feed, uint64_t first, uint64_t count, struct qt_error *error);
+
+/* As qt_file_repair(), with whole options. */
+struct qt_repair_opts;
+int store_repair(const char *path, const char *output, const struct qt_repair_opts *opts,
+		 struct qt_error *error);
+
+struct writer_opts {
+	const char *path; /* borrowed. An older file is kept as PATH.old */
+	uint64_t last; /* keep only about this many bytes of the newest frames; 0 keeps all */
+	uint64_t frame_size; /* before compression; 0 for the default */
+	uint32_t max_age_ms; /* write a frame out once it is this old, if not 0 */
+	uint32_t spare_cores;
+	bool dense;
+};
+
+struct writer;
+
+/* The writer may add a definition to @trace. */
+int writer_open(struct qt_trace *trace, const struct writer_opts *opts, struct writer **out,
+		struct qt_error *error);
+
+/* One thread at a time, in the order of stamps. After a failure, every call fails alike. */
+int writer_add(struct writer *writer, const struct qt_chunk *chunk, struct qt_error *error);
+
+/* Write the rest, with the end that the trace then gives, and free @writer. */
+int writer_close(struct writer *writer, struct qt_error *error);
+
 #endif

@@ -17,6 +17,7 @@
 	TOOL(export_dinero) \
 	TOOL(export_bbv) \
 	TOOL(export_llvm_profgen) \
+	TOOL(record) \
 	/* the end */
 /* clang-format on */
 

@@ -1,0 +1,176 @@
+/* Recording, which is one more analysis, and the rest of the API for files. */
+#include <qtrail/record.h>
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "catalog/catalog.h"
+#include "engine/pass.h"
+#include "engine/sized.h"
+#include "store/store.h"
+
+#define DEFAULT_PATH "qtrail.data"
+#define LEAST_KEPT 4096
+#define MAX_AGE_MS 1000
+
+struct record {
+	struct qt_trace *trace;
+	struct writer_opts opts;
+	struct writer *writer;
+};
+
+static int relay(struct qt_run *run, int result, const struct qt_error *error)
+{
+	return result < 0 ? qt_run_fail(run, result, "%s", error->message) : 0;
+}
+
+static int record_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct writer_opts *opts = &((struct record *)state)->opts;
+
+	if (strcmp(name, "output") == 0) {
+		opts->path = value;
+	} else if (strcmp(name, "last") == 0) {
+		if (qt_parse_size(value, &opts->last) < 0 || opts->last < LEAST_KEPT)
+			return qt_run_fail(
+				run, QT_EINVAL,
+				"--last takes a size of 4K or more, such as 64M, not '%s'", value);
+	} else {
+		opts->dense = strcmp(value, "dense") == 0;
+		if (!opts->dense && strcmp(value, "fast") != 0)
+			return qt_run_fail(run, QT_EINVAL, "--level is fast or dense, not '%s'",
+					   value);
+	}
+	return 0;
+}
+
+/* Why @path could not be written, as an errno; or 0. It is not touched until a guest has begun. */
+static int obstacle(const char *path)
+{
+	char copy[PATH_MAX];
+	struct stat status;
+
+	if (stat(path, &status) == 0) {
+		if (S_ISDIR(status.st_mode))
+			return EISDIR;
+		return access(path, W_OK) == 0 ? 0 : errno;
+	}
+	if (errno != ENOENT || !*path)
+		return errno;
+	snprintf(copy, sizeof(copy), "%s", path);
+	return access(dirname(copy), W_OK | X_OK) == 0 ? 0 : errno;
+}
+
+static int record_setup(struct qt_run *run, void *state)
+{
+	struct writer_opts *opts = &((struct record *)state)->opts;
+
+	if (!opts->path)
+		opts->path = DEFAULT_PATH;
+	int cause = obstacle(opts->path);
+
+	if (cause)
+		return qt_run_fail(run, QT_EIO, "cannot create %s: %s", opts->path,
+				   strerror(cause));
+	return 0;
+}
+
+/* Some other failure has ended the pass. What came before it is still worth having. */
+static void record_abandon(void *state)
+{
+	struct record *record = state;
+
+	if (!record->writer)
+		return;
+	catalog_set_end(record->trace, false, 0, 0);
+	writer_close(record->writer, NULL);
+}
+
+static int record_start(struct qt_run *run, void *state)
+{
+	struct record *record = state;
+	const struct qt_source *source = run->pass->source;
+	struct qt_error error;
+	cpu_set_t cores;
+	int busy = source->feed->live ? 2 : 1;
+
+	record->trace = source->trace;
+	qt_run_want(run, qt_trace_info(source->trace)->events);
+	if (source->feed->live)
+		record->opts.max_age_ms = MAX_AGE_MS;
+	if (sched_getaffinity(0, sizeof(cores), &cores) == 0 && CPU_COUNT(&cores) > busy)
+		record->opts.spare_cores = (uint32_t)(CPU_COUNT(&cores) - busy);
+	run->abandon = record_abandon;
+	return relay(run, writer_open(source->trace, &record->opts, &record->writer, &error),
+		     &error);
+}
+
+static int record_ordered(struct qt_run *run, void *state, uint32_t lane,
+			  const struct qt_chunk *chunk, const struct qt_buffer *mapped)
+{
+	struct qt_error error;
+
+	(void)lane;
+	(void)mapped;
+	return relay(run, writer_add(((struct record *)state)->writer, chunk, &error), &error);
+}
+
+static int record_report(struct qt_run *run, void *state)
+{
+	struct record *record = state;
+	struct qt_error error;
+	int result = writer_close(record->writer, &error);
+
+	record->writer = NULL;
+	return relay(run, result, &error);
+}
+
+static const struct qt_option options[] = {
+	{ "output", "FILE", "where to write the trace (default: " DEFAULT_PATH ")" },
+	{ "last", "SIZE", "keep only the newest part of the run, about this large" },
+	{ "level", "LEVEL", "fast (default), or dense for a smaller file" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_record = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.name = "record",
+	.summary = "write the trace to a file",
+	.help = "An older file is kept as FILE.old.\n"
+		"\n"
+		"Example:\n"
+		"  qtrail record,stat --record.output xz.data -- ./xz words\n",
+	.options = options,
+	.state_size = sizeof(struct record),
+	.option = record_option,
+	.setup = record_setup,
+	.start = record_start,
+	.ordered = record_ordered,
+	.report = record_report,
+};
+
+int qt_source_frames(struct qt_source *source, uint64_t first, uint64_t count,
+		     struct qt_error *error)
+{
+	if (source->started)
+		return qt_fail(error, QT_EINVAL, "frames must be chosen before reading begins");
+	return store_keep_frames(source->feed, first, count, error);
+}
+
+int qt_file_repair(const char *path, const char *output, const struct qt_repair_opts *opts,
+		   struct qt_error *error)
+{
+	struct qt_repair_opts own;
+	int err = sized_copy(&own, sizeof(own), opts, "qt_repair_opts", error);
+
+	if (!err && (!path || !output))
+		err = qt_fail(error, QT_EINVAL, "repair needs a file to read and one to write");
+	return err ? err : store_repair(path, output, &own, error);
+}

@@ -1,0 +1,253 @@
+#include "store/accesses.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+
+#define MEMORY_BITS 16
+#define PAGE_SLOTS 4096
+#define PAGE_BITS 12
+#define ORDER_STRIDE 8
+
+struct remembered {
+	uint64_t key, value;
+};
+
+typedef uint32_t four_sites __attribute__((vector_size(16)));
+
+bool sites_add(struct sites *sites, const struct qt_path *path)
+{
+	size_t first = MAX_OF(sites->count, 1), end = first + path->site_count;
+
+	if (end > UINT32_MAX ||
+	    !ARRAY_RESERVE(sites->of_path, sites->path_capacity, (size_t)path->id + 1) ||
+	    !ARRAY_RESERVE(sites->all, sites->capacity, end) ||
+	    (sites->with_values && !ARRAY_RESERVE(sites->values, sites->value_capacity, end)))
+		return false;
+	sites->of_path[path->id] = (struct site_range){ (uint32_t)first, path->site_count };
+	for (size_t i = first; i < end; i++) {
+		const struct qt_site *site = &path->sites[i - first];
+
+		sites->all[i] = (struct site){ .rule.base = (uint32_t)i };
+		if (sites->with_values)
+			sites->values[i] = (struct site_value){
+				.wide = site->size > 8,
+				.store = site->flags & QT_SITE_STORE,
+			};
+	}
+	sites->count = end;
+	return true;
+}
+
+void sites_forget_path(struct sites *sites, uint32_t path)
+{
+	struct site_range range = sites->of_path[path];
+
+	for (uint32_t i = range.first; i < range.first + range.count; i++) {
+		sites->all[i].last = 0;
+		if (sites->with_values)
+			memset(sites->values[i].last, 0, sizeof(sites->values[i].last));
+	}
+}
+
+static void *cleared(void *table, size_t size)
+{
+	return table ? memset(table, 0, size) : calloc(1, size);
+}
+
+bool sites_forget_memory(struct sites *sites, bool physical)
+{
+	if (sites->with_values)
+		sites->memory = cleared(sites->memory, sizeof(*sites->memory) << MEMORY_BITS);
+	if (physical)
+		sites->shifts = cleared(sites->shifts, sizeof(*sites->shifts) * PAGE_SLOTS);
+	return (!sites->with_values || sites->memory) && (!physical || sites->shifts);
+}
+
+bool sites_order(struct sites *sites, const struct qt_chunk *chunk)
+{
+	if (!ARRAY_RESERVE(sites->order, sites->order_capacity,
+			   (size_t)chunk->access_count + ORDER_STRIDE))
+		return false;
+	const struct site_range *of_path = sites->of_path;
+	const uint32_t *step = chunk->steps;
+	uint32_t *order = sites->order;
+
+	/* Writing more than a step needs spares a branch that could not be predicted. */
+	for (uint32_t left = chunk->step_count; left; left--) {
+		struct site_range range = of_path[*step++];
+		four_sites low = (four_sites){ 0, 1, 2, 3 } + range.first;
+		size_t done = 0;
+
+		do {
+			four_sites high = low + 4;
+
+			memcpy(order + done, &low, sizeof(low));
+			memcpy(order + done + 4, &high, sizeof(high));
+			low += ORDER_STRIDE;
+			done += ORDER_STRIDE;
+		} while (__builtin_expect(done < range.count, 0));
+		order += range.count;
+	}
+	return true;
+}
+
+void sites_free(struct sites *sites)
+{
+	free(sites->of_path);
+	free(sites->all);
+	free(sites->values);
+	free(sites->order);
+	free(sites->memory);
+	free(sites->shifts);
+}
+
+static inline uint64_t expected_address(const struct site *all, const struct site *site)
+{
+	return all[site->rule.base].last + (uint64_t)(int64_t)site->rule.offset;
+}
+
+void addresses_encode(struct sites *sites, const struct qt_chunk *chunk,
+		      struct sparse_writer *column)
+{
+	uint64_t errors[SPARSE_BATCH];
+	struct site *all = sites->all;
+
+	for (uint32_t done = 0; done < chunk->access_count; done += SPARSE_BATCH) {
+		uint32_t batch = MIN_OF(chunk->access_count - done, SPARSE_BATCH);
+		const uint64_t *addresses = chunk->addresses + done;
+		const uint32_t *order = sites->order + done;
+
+#pragma GCC unroll 4
+		for (size_t i = 0; i < batch; i++) {
+			struct site *site = &all[order[i]];
+			uint64_t address = addresses[i];
+
+			errors[i] = address - expected_address(all, site);
+			site->last = address;
+		}
+		sparse_put(column, errors, batch);
+	}
+}
+
+bool addresses_decode(struct sites *sites, struct sparse_reader *column, uint32_t count,
+		      uint64_t *addresses)
+{
+	const uint32_t *order = sites->order;
+	struct site *all = sites->all;
+
+	if (!sparse_get(column, addresses, count))
+		return false;
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		struct site *site = &all[order[i]];
+
+		site->last = addresses[i] += expected_address(all, site);
+	}
+	return true;
+}
+
+/*
+ * Turn a value into its error, or with @decode an error into its value. A load is expected to
+ * find what was last seen at its address; failing that, a site is expected to repeat itself.
+ */
+static inline uint64_t convert_value(struct sites *sites, struct site_value *site, int half,
+				     uint64_t address, uint64_t number, bool decode)
+{
+	uint64_t key = address + 8 * (uint64_t)half;
+	struct remembered *seen = &sites->memory[key * 0x9e3779b97f4a7c15U >> (64 - MEMORY_BITS)];
+	uint64_t known = 0 - (uint64_t)((seen->key == key) & !site->store);
+	uint64_t expected = (seen->value & known) | (site->last[half] & ~known);
+	uint64_t value = decode ? expected + number : number;
+
+	*seen = (struct remembered){ key, value };
+	site->last[half] = value;
+	return decode ? value : value - expected;
+}
+
+void values_encode(struct sites *sites, const struct qt_chunk *chunk, struct sparse_writer *column)
+{
+	uint64_t errors[SPARSE_BATCH];
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < chunk->access_count; i++) {
+		struct site_value *site = &sites->values[sites->order[i]];
+		uint64_t address = chunk->addresses[i];
+
+		errors[count++] = convert_value(sites, site, 0, address, chunk->values[i], false);
+		if (site->wide)
+			errors[count++] = convert_value(
+				sites, site, 1, address,
+				chunk->values_high ? chunk->values_high[i] : 0, false);
+		if (count >= SPARSE_BATCH - 1) {
+			sparse_put(column, errors, count);
+			count = 0;
+		}
+	}
+	sparse_put(column, errors, count);
+}
+
+bool values_decode(struct sites *sites, struct sparse_reader *column, const struct qt_chunk *chunk,
+		   uint64_t *low, uint64_t *high)
+{
+	uint64_t errors[2 * SPARSE_BATCH];
+
+	for (uint32_t done = 0; done < chunk->access_count; done += SPARSE_BATCH) {
+		uint32_t end = MIN_OF(chunk->access_count, done + SPARSE_BATCH), count = end - done;
+		const uint64_t *error = errors;
+
+		for (uint32_t i = done; i < end; i++)
+			count += sites->values[sites->order[i]].wide;
+		if (!sparse_get(column, errors, count))
+			return false;
+		for (uint32_t i = done; i < end; i++) {
+			struct site_value *site = &sites->values[sites->order[i]];
+			uint64_t address = chunk->addresses[i];
+
+			low[i] = convert_value(sites, site, 0, address, *error++, true);
+			high[i] = site->wide
+					  ? convert_value(sites, site, 1, address, *error++, true)
+					  : 0;
+		}
+	}
+	return true;
+}
+
+/* As convert_value(). A page is expected to lie where it last did. */
+static inline uint64_t convert_physical(struct sites *sites, uint64_t address, uint64_t number,
+					bool decode)
+{
+	uint64_t page = address >> PAGE_BITS;
+	uint64_t *shift = &sites->shifts[(page ^ page >> PAGE_BITS) % PAGE_SLOTS];
+	uint64_t expected = address + *shift;
+	uint64_t physical = decode ? expected + number : number;
+
+	*shift = physical - address;
+	return decode ? physical : physical - expected;
+}
+
+void physical_encode(struct sites *sites, const struct qt_chunk *chunk,
+		     struct sparse_writer *column)
+{
+	const uint64_t *physical = chunk->physical ? chunk->physical : chunk->addresses;
+	uint64_t errors[SPARSE_BATCH];
+
+	for (uint32_t done = 0; done < chunk->access_count; done += SPARSE_BATCH) {
+		uint32_t batch = MIN_OF(chunk->access_count - done, SPARSE_BATCH);
+
+		for (uint32_t i = 0; i < batch; i++)
+			errors[i] = convert_physical(sites, chunk->addresses[done + i],
+						     physical[done + i], false);
+		sparse_put(column, errors, batch);
+	}
+}
+
+bool physical_decode(struct sites *sites, struct sparse_reader *column,
+		     const struct qt_chunk *chunk, uint64_t *physical)
+{
+	if (!sparse_get(column, physical, chunk->access_count))
+		return false;
+	for (uint32_t i = 0; i < chunk->access_count; i++)
+		physical[i] = convert_physical(sites, chunk->addresses[i], physical[i], true);
+	return true;
+}

@@ -1,0 +1,204 @@
+#include "store/appender.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/frame.h"
+
+#define CATALOG_FRAME_SIZE (4U << 20)
+
+static int out_of_memory(struct qt_error *error)
+{
+	return qt_fail(error, QT_ENOMEM, "out of memory");
+}
+
+static int write_failed(struct appender *appender, struct qt_error *error)
+{
+	int cause = errno;
+	bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+
+	/* A reader would skip half a frame too, so it does not matter if this fails. */
+	(void)!ftruncate(appender->fd, (off_t)appender->size);
+	return qt_fail(error, QT_EIO, "cannot write %s: %s%s%s", appender->path, strerror(cause),
+		       appender->index.size ? "; what was written before can be read" : "",
+		       full ? "; make room, or record less with --events, --only or --last" : "");
+}
+
+/* Write @draft, and empty it. */
+static int put_frame(struct appender *appender, enum frame_kind kind, struct draft *draft,
+		     struct qt_error *error)
+{
+	struct sink *start = &appender->start;
+
+	start->size = 0;
+	if (sink_room(start, FRAME_HEADER_SIZE))
+		start->size = FRAME_HEADER_SIZE;
+	sink_bytes(start, draft->directory.data, draft->directory.size);
+	sink_number(start, 0);
+	sink_bytes(start, draft->fields.data, draft->fields.size);
+	if (start->failed || draft->directory.failed || draft->fields.failed ||
+	    draft->body.failed || appender->index.failed)
+		return out_of_memory(error);
+	struct scan head =
+		scan_of(start->data + FRAME_HEADER_SIZE, start->size - FRAME_HEADER_SIZE);
+
+	if (draft->body.size > LIMIT_FRAME_SIZE ||
+	    frame_parse_head(&(struct frame){ 0 }, kind, head, (uint32_t)draft->body.size))
+		return qt_fail(error, QT_ENOTSUP, "cannot write %s: a frame would pass %u MiB",
+			       appender->path, LIMIT_FRAME_SIZE >> 20);
+	frame_seal(start, kind, &draft->body, appender->size);
+	if (!write_all(appender->fd, start->data, start->size) ||
+	    !write_all(appender->fd, draft->body.data, draft->body.size))
+		return write_failed(appender, error);
+	appender->size += start->size + draft->body.size;
+	sink_number(&appender->index, kind);
+	sink_number(&appender->index, draft->body.size);
+	sink_blob(&appender->index, head.at, scan_left(&head));
+	draft_clear(draft);
+	return 0;
+}
+
+/* Write a frame of the sections that have been filled, and whatever @draft has. */
+static int put_sections(struct appender *appender, enum frame_kind kind, struct draft *draft,
+			struct qt_error *error)
+{
+	return packer_finish(&appender->packer, draft) ? put_frame(appender, kind, draft, error)
+						       : out_of_memory(error);
+}
+
+static int put_catalog(struct appender *appender, struct qt_error *error)
+{
+	struct draft *draft = &appender->draft;
+	size_t raw_size = packer_size(&appender->packer);
+	size_t least = raw_size / LIMIT_CATALOG_RATIO;
+
+	if (!packer_finish(&appender->packer, draft))
+		return out_of_memory(error);
+	if (!raw_size)
+		return 0;
+	if (draft->body.size < least) {
+		size_t padding = least - draft->body.size;
+
+		if (!sink_room(&draft->body, padding))
+			return out_of_memory(error);
+		memset(draft->body.data + draft->body.size, 0, padding);
+		draft->body.size = least;
+		sink_number(&draft->directory, SECTION_PADDING);
+		sink_number(&draft->directory, padding);
+		sink_number(&draft->directory, 0);
+	}
+	sink_number(&draft->fields, appender->catalog_frames++);
+	describer_new_frame(&appender->describer);
+	return put_frame(appender, FRAME_CATALOG, draft, error);
+}
+
+static int create(struct appender *appender, struct qt_error *error)
+{
+	const char *path = appender->path;
+	char old[PATH_MAX + sizeof(".old")], real[PATH_MAX];
+	struct stat status;
+
+	/* Through a symbolic link, it is the file behind it that is kept. */
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
+	    realpath(path, real)) {
+		snprintf(old, sizeof(old), "%s.old", real);
+		if (rename(real, old) != 0)
+			return qt_fail(error, QT_EIO, "cannot keep %s as %s: %s", path, old,
+				       strerror(errno));
+	}
+	appender->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	if (appender->fd < 0)
+		return qt_fail(error, QT_EIO, "cannot create %s: %s", path, strerror(errno));
+	return 0;
+}
+
+int appender_open(struct appender *appender, const char *path, const struct qt_trace *trace,
+		  bool dense, struct qt_error *error)
+{
+	uint8_t header[FILE_HEADER_SIZE];
+
+	*appender = (struct appender){ .fd = -1, .path = path, .packer.dense = dense };
+	appender->describer.trace = trace;
+	appender->describer.sections = appender->packer.sections;
+	int result = create(appender, error);
+
+	if (result)
+		return result;
+	file_header_make(header);
+	if (!write_all(appender->fd, header, sizeof(header)))
+		return write_failed(appender, error);
+	appender->size = sizeof(header);
+	describe_info(qt_trace_info(trace), &appender->packer.sections[SECTION_RECORD]);
+	return put_sections(appender, FRAME_INFO, &appender->draft, error);
+}
+
+int appender_add(struct appender *appender, struct draft *data, struct qt_error *error)
+{
+	uint32_t *paths = (uint32_t *)data->paths.data;
+	size_t count = data->paths.size / sizeof(*paths);
+	int result = 0;
+
+	describe_entities(&appender->describer);
+	for (size_t i = 0; i < count && !result; i++) {
+		paths[i] = describe_path(&appender->describer, paths[i]);
+		if (packer_size(&appender->packer) >= CATALOG_FRAME_SIZE)
+			result = put_catalog(appender, error);
+	}
+	if (!result)
+		result = put_catalog(appender, error);
+	if (result)
+		return result;
+	for (size_t i = 0; i < count; i++)
+		sink_signed(&appender->packer.sections[SECTION_NODES],
+			    (uint64_t)paths[i] - (i ? paths[i - 1] : 0));
+	return put_sections(appender, FRAME_DATA, data, error);
+}
+
+static int put_index(struct appender *appender, struct qt_error *error)
+{
+	uint8_t offset[8];
+
+	store_u64(offset, appender->size);
+	sink_bytes(&appender->packer.sections[SECTION_RECORD], appender->index.data,
+		   appender->index.size);
+	int result = put_sections(appender, FRAME_INDEX, &appender->draft, error);
+
+	if (result)
+		return result;
+	sink_bytes(&appender->draft.fields, offset, sizeof(offset));
+	return put_frame(appender, FRAME_TAIL, &appender->draft, error);
+}
+
+int appender_finish(struct appender *appender, struct qt_error *error)
+{
+	describe_entities(&appender->describer);
+	int result = put_catalog(appender, error);
+
+	if (result)
+		return result;
+	describe_end(&appender->describer, &appender->packer.sections[SECTION_RECORD]);
+	result = put_sections(appender, FRAME_END, &appender->draft, error);
+	if (!result)
+		result = put_index(appender, error);
+	if (result)
+		return result;
+	result = close(appender->fd);
+	appender->fd = -1;
+	return result ? write_failed(appender, error) : 0;
+}
+
+void appender_free(struct appender *appender)
+{
+	if (appender->fd >= 0)
+		close(appender->fd);
+	describer_free(&appender->describer);
+	packer_free(&appender->packer);
+	draft_free(&appender->draft);
+	sink_free(&appender->start);
+	sink_free(&appender->index);
+}

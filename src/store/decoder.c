@@ -1,0 +1,339 @@
+#include "store/decoder.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "catalog/catalog.h"
+#include "store/accesses.h"
+#include "store/steps.h"
+
+#define SPARSE_SECTIONS(id) (3U << (id))
+
+struct stream_state {
+	struct span seen; /* so far, to be compared with the frame's head */
+	uint32_t row;
+	const struct qt_path *last;
+	uint64_t address_space;
+	bool owes_registers;
+	struct registers registers; /* while it does */
+};
+
+struct decoder {
+	const struct file *file;
+	uint32_t events;
+	bool physical;
+	uint64_t skip;
+
+	struct frame frame;
+	struct scan sections[SECTION_COUNT];
+	struct summary summary;
+	struct stream_state *streams; /* by span */
+	size_t stream_capacity;
+	uint64_t chunks_left, stamp, rule_site;
+	struct walk walk;
+	struct sites sites;
+	struct event_history history;
+	struct sparse_reader steps, addresses, values, physicals;
+};
+
+void chunk_space_free(struct chunk_space *space)
+{
+	sink_free(&space->steps);
+	sink_free(&space->addresses);
+	sink_free(&space->values);
+	sink_free(&space->values_high);
+	sink_free(&space->physical);
+	event_list_free(&space->events);
+}
+
+struct decoder *decoder_new(const struct file *file, uint32_t events, uint64_t skip)
+{
+	const struct qt_info *info = qt_trace_info(file->trace);
+	struct decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (!decoder)
+		return NULL;
+	decoder->file = file;
+	decoder->events = (events & QT_VALUES ? events | QT_MEM : events) & info->events;
+	decoder->physical = info->system && (decoder->events & QT_MEM);
+	decoder->sites.with_values = decoder->events & QT_VALUES;
+	decoder->skip = skip;
+	return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	for (size_t i = 0; i < decoder->stream_capacity; i++)
+		registers_free(&decoder->streams[i].registers);
+	free(decoder->streams);
+	frame_free(&decoder->frame);
+	free(decoder->summary.spans);
+	walk_free(&decoder->walk);
+	sites_free(&decoder->sites);
+	free(decoder);
+}
+
+static uint32_t wanted_sections(const struct decoder *decoder)
+{
+	uint32_t wanted = 1U << SECTION_NODES | 1U << SECTION_EDGES | 1U << SECTION_CHUNKS |
+			  1U << SECTION_EVENTS | 1U << SECTION_EVENT_FIELDS |
+			  SPARSE_SECTIONS(SECTION_STEPS);
+
+	if (decoder->events & QT_MEM)
+		wanted |= 1U << SECTION_RULES | SPARSE_SECTIONS(SECTION_ADDRESSES);
+	if (decoder->events & QT_VALUES)
+		wanted |= SPARSE_SECTIONS(SECTION_VALUES);
+	if (decoder->events & QT_REGS)
+		wanted |= 1U << SECTION_REGISTERS;
+	if (decoder->physical)
+		wanted |= SPARSE_SECTIONS(SECTION_PHYSICAL);
+	return wanted;
+}
+
+static int load_streams(struct decoder *decoder, size_t index, const size_t *resumes)
+{
+	struct summary *summary = &decoder->summary;
+	int result = summary_read(summary, decoder->frame.fields, decoder->file->stream_count);
+
+	if (result)
+		return result;
+	if (!ARRAY_RESERVE(decoder->streams, decoder->stream_capacity, summary->span_count))
+		return -QT_ENOMEM;
+	for (size_t i = 0; !result && i < summary->span_count; i++) {
+		struct stream_state *stream = &decoder->streams[i];
+		uint32_t id = summary->spans[i].stream;
+		uint64_t position = summary->spans[i].totals.position;
+
+		registers_free(&stream->registers);
+		*stream = (struct stream_state){
+			.seen = { .stream = id, .end = position, .totals.position = position },
+		};
+		if (!(decoder->events & QT_REGS))
+			continue;
+		struct scan saved = scan_blob(&decoder->sections[SECTION_REGISTERS]);
+
+		stream->owes_registers = resumes[id] == index || position < decoder->skip;
+		if (stream->owes_registers)
+			result = registers_read(&stream->registers, decoder->file->trace, saved);
+	}
+	return result;
+}
+
+static int load_sites(struct decoder *decoder)
+{
+	struct sites *sites = &decoder->sites;
+
+	sites->count = 0;
+	for (size_t node = 1; node < decoder->walk.node_count; node++) {
+		if (sites->count > LIMIT_FRAME_ITEMS)
+			return -QT_ECORRUPT;
+		if (!sites_add(sites, decoder->walk.paths[node]))
+			return -QT_ENOMEM;
+	}
+	return sites_forget_memory(sites, decoder->physical) ? 0 : -QT_ENOMEM;
+}
+
+int decoder_load(struct decoder *decoder, size_t index, const size_t *resumes,
+		 struct qt_error *error)
+{
+	const struct file *file = decoder->file;
+	struct scan *sections = decoder->sections;
+	uint64_t offset = file->frames[index].offset;
+	int result =
+		frame_read(&decoder->frame, file->fd, offset, wanted_sections(decoder), sections);
+
+	decoder->chunks_left = 0;
+	if (!result)
+		result = decoder->frame.kind == FRAME_DATA ? load_streams(decoder, index, resumes)
+							   : -QT_ECORRUPT;
+	if (!result)
+		result = walk_load(&decoder->walk, file->trace, file->path_count,
+				   sections[SECTION_NODES], sections[SECTION_EDGES]);
+	if (!result && (decoder->events & QT_MEM))
+		result = load_sites(decoder);
+	if (result)
+		return file_fail(file, result, offset, error);
+	decoder->chunks_left = decoder->summary.chunk_count;
+	decoder->stamp = decoder->summary.stamp;
+	decoder->rule_site = 0;
+	memset(&decoder->history, 0, sizeof(decoder->history));
+	decoder->steps = sparse_reader(sections + SECTION_STEPS, SPARSE_RANKS);
+	decoder->addresses = sparse_reader(sections + SECTION_ADDRESSES, SPARSE_DIFFERENCES);
+	decoder->values = sparse_reader(sections + SECTION_VALUES, SPARSE_DIFFERENCES);
+	decoder->physicals = sparse_reader(sections + SECTION_PHYSICAL, SPARSE_DIFFERENCES);
+	return 0;
+}
+
+/* The chunk's record up to its count of rules, and its steps. */
+static int decode_steps(struct decoder *decoder, struct stream_state *stream,
+			struct chunk_space *space, struct qt_chunk *chunk)
+{
+	struct scan *record = &decoder->sections[SECTION_CHUNKS];
+	const struct qt_trace *trace = decoder->file->trace;
+
+	*chunk = (struct qt_chunk){
+		.trace = trace,
+		.stream = qt_trace_stream(trace, stream->seen.stream),
+	};
+	chunk->paths = catalog_paths(trace, &chunk->path_count);
+	chunk->step_count = scan_at_most(record, LIMIT_CHUNK_ITEMS);
+	chunk->event_count = scan_at_most(record, LIMIT_CHUNK_ITEMS);
+	chunk->stamp = decoder->stamp += scan_signed(record);
+	chunk->position = stream->seen.end + scan_signed(record);
+	chunk->address_space = stream->address_space ^= scan_number(record);
+	uint32_t previous = scan_at_most(record, (uint32_t)decoder->walk.node_count);
+
+	if (previous != PREVIOUS_NONE)
+		chunk->previous = previous == PREVIOUS_LAST
+					  ? stream->last
+					  : decoder->walk.paths[previous - PREVIOUS_NONE];
+	uint32_t *steps = (uint32_t *)sink_room(&space->steps, chunk->step_count * sizeof(*steps));
+
+	if (!steps)
+		return -QT_ENOMEM;
+	if (!walk_decode(&decoder->walk, &stream->row, &decoder->steps, steps, chunk))
+		return -QT_ECORRUPT;
+	chunk->steps = steps;
+	if (chunk->step_count)
+		stream->last = chunk->paths[steps[chunk->step_count - 1]];
+	if (scan_at_most(record, 1))
+		chunk->next_pc = (stream->last ? stream->last->block->pc : 0) + scan_signed(record);
+	return record->bad ? -QT_ECORRUPT : 0;
+}
+
+static bool apply_rules(struct decoder *decoder, uint64_t count)
+{
+	struct scan *rules = &decoder->sections[SECTION_RULES];
+	struct sites *sites = &decoder->sites;
+
+	while (count--) {
+		uint64_t site = decoder->rule_site += scan_signed(rules);
+		uint64_t base = site + scan_signed(rules);
+		int64_t offset = (int64_t)scan_signed(rules);
+
+		if (!scan_require(rules, site && site < sites->count && base < sites->count &&
+						 offset == (int32_t)offset))
+			return false;
+		sites->all[site].rule = (struct rule){ (uint32_t)base, (int32_t)offset };
+	}
+	return true;
+}
+
+static uint64_t *column_room(struct sink *sink, const struct qt_chunk *chunk)
+{
+	return (uint64_t *)sink_room(sink, chunk->access_count * sizeof(uint64_t));
+}
+
+static int decode_accesses(struct decoder *decoder, struct chunk_space *space,
+			   struct qt_chunk *chunk)
+{
+	struct sites *sites = &decoder->sites;
+	uint64_t *addresses = column_room(&space->addresses, chunk);
+
+	if (!addresses || !sites_order(sites, chunk))
+		return -QT_ENOMEM;
+	if (!addresses_decode(sites, &decoder->addresses, chunk->access_count, addresses))
+		return -QT_ECORRUPT;
+	chunk->addresses = addresses;
+	if (decoder->events & QT_VALUES) {
+		uint64_t *low = column_room(&space->values, chunk);
+		uint64_t *high = column_room(&space->values_high, chunk);
+
+		if (!low || !high)
+			return -QT_ENOMEM;
+		if (!values_decode(sites, &decoder->values, chunk, low, high))
+			return -QT_ECORRUPT;
+		chunk->values = low;
+		chunk->values_high = high;
+	}
+	if (decoder->physical) {
+		uint64_t *physical = column_room(&space->physical, chunk);
+
+		if (!physical)
+			return -QT_ENOMEM;
+		if (!physical_decode(sites, &decoder->physicals, chunk, physical))
+			return -QT_ECORRUPT;
+		chunk->physical = physical;
+	}
+	return 0;
+}
+
+static int decode_events(struct decoder *decoder, struct stream_state *stream,
+			 struct event_list *list, struct qt_chunk *chunk, bool skipped)
+{
+	event_list_clear(list);
+	if (stream->owes_registers && !skipped) {
+		stream->owes_registers = false;
+		if (!registers_list(&stream->registers, list))
+			return -QT_ENOMEM;
+	}
+	int result = events_decode(&decoder->history, decoder->sections + SECTION_EVENTS,
+				   chunk->event_count, list);
+
+	if (result)
+		return result;
+	event_list_seal(list);
+	chunk->events = list->events;
+	chunk->event_count = (uint32_t)list->count;
+	if (!events_are_valid(chunk))
+		return -QT_ECORRUPT;
+	if (stream->owes_registers &&
+	    !registers_update(&stream->registers, list->events, list->count))
+		return -QT_ENOMEM;
+	return 0;
+}
+
+/* Whether the frame held what its head, and so the index, says. */
+static bool matches_summary(const struct decoder *decoder)
+{
+	for (size_t i = 0; i < decoder->summary.span_count; i++) {
+		const struct span *said = &decoder->summary.spans[i];
+		const struct span *seen = &decoder->streams[i].seen;
+
+		if (said->end != seen->end ||
+		    memcmp(&said->totals, &seen->totals, sizeof(said->totals)) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Returns 1 if the chunk is wanted. */
+static int decode_chunk(struct decoder *decoder, struct chunk_space *space, struct qt_chunk *chunk)
+{
+	struct scan *record = &decoder->sections[SECTION_CHUNKS];
+	struct stream_state *stream =
+		&decoder->streams[scan_at_most(record, (uint32_t)decoder->summary.span_count - 1)];
+	int result = decode_steps(decoder, stream, space, chunk);
+	uint64_t rule_count = scan_number(record);
+
+	if (result)
+		return result;
+	if (record->bad || chunk->position + chunk->insn_count < chunk->position)
+		return -QT_ECORRUPT;
+	span_add(&stream->seen, chunk);
+	bool skipped = stream->seen.end < decoder->skip;
+
+	if (decoder->events & QT_MEM)
+		result = apply_rules(decoder, rule_count) ? decode_accesses(decoder, space, chunk)
+							  : -QT_ECORRUPT;
+	if (!result)
+		result = decode_events(decoder, stream, &space->events, chunk, skipped);
+	if (!result && !--decoder->chunks_left && !matches_summary(decoder))
+		result = -QT_ECORRUPT;
+	return result ? result : !skipped;
+}
+
+int decoder_next(struct decoder *decoder, struct chunk_space *space, struct qt_chunk *chunk,
+		 struct qt_error *error)
+{
+	int result = 0;
+
+	while (!result && decoder->chunks_left)
+		result = decode_chunk(decoder, space, chunk);
+	if (result >= 0)
+		return result;
+	decoder->chunks_left = 0;
+	return file_fail(decoder->file, result, decoder->frame.offset, error);
+}

@@ -1,0 +1,36 @@
+/* Turns a data frame back into chunks, one at a time. */
+#ifndef STORE_DECODER_H
+#define STORE_DECODER_H
+
+#include "store/events.h"
+#include "store/file.h"
+
+/* What a decoded chunk points into. A zeroed one is empty. */
+struct chunk_space {
+	struct sink steps, addresses, values, values_high, physical;
+	struct event_list events;
+};
+
+void chunk_space_free(struct chunk_space *space);
+
+struct decoder;
+
+/*
+ * Only the columns in @events are decoded, and chunks that end before @skip are left out. NULL if
+ * out of memory.
+ */
+struct decoder *decoder_new(const struct file *file, uint32_t events, uint64_t skip);
+void decoder_free(struct decoder *decoder);
+
+/*
+ * Read and decompress data frame @index. @resumes has a frame for each stream: the stream's first
+ * chunk there begins with all its registers, as does the first one after chunks that were skipped.
+ */
+int decoder_load(struct decoder *decoder, size_t index, const size_t *resumes,
+		 struct qt_error *error);
+
+/* Returns 1, or 0 if no frame is loaded or it has no more. */
+int decoder_next(struct decoder *decoder, struct chunk_space *space, struct qt_chunk *chunk,
+		 struct qt_error *error);
+
+#endif

@@ -1,0 +1,239 @@
+#include "store/events.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "store/format.h"
+
+#define SYSCALL_DATA_SIZE (8 * sizeof(uint64_t))
+
+static size_t padded(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+bool event_list_add(struct event_list *list, const struct qt_event *event)
+{
+	if (!ARRAY_RESERVE(list->events, list->capacity, list->count + 1))
+		return false;
+	list->events[list->count++] = *event;
+	if (event->size) {
+		static const uint8_t zeros[8];
+
+		sink_bytes(&list->data, event->data, event->size);
+		sink_bytes(&list->data, zeros, padded(event->size) - event->size);
+	}
+	return !list->data.failed;
+}
+
+void event_list_seal(struct event_list *list)
+{
+	size_t offset = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		struct qt_event *event = &list->events[i];
+
+		event->data = event->size ? list->data.data + offset : NULL;
+		offset += padded(event->size);
+	}
+}
+
+void event_list_clear(struct event_list *list)
+{
+	list->count = 0;
+	list->data.size = 0;
+}
+
+void event_list_free(struct event_list *list)
+{
+	free(list->events);
+	sink_free(&list->data);
+}
+
+static bool is_defined(const struct qt_trace *trace, const struct qt_event *event)
+{
+	switch (event->kind) {
+	case QT_EVENT_SYSCALL:
+		return event->size >= SYSCALL_DATA_SIZE;
+	case QT_EVENT_REGISTER:
+		return qt_trace_definition(trace, QT_DEFINE_REGISTER, event->number);
+	case QT_EVENT_MAP:
+		return qt_trace_mapping(trace, event->number);
+	case QT_EVENT_EXCEPTION:
+	case QT_EVENT_INTERRUPT:
+		return qt_trace_definition(trace, QT_DEFINE_EXCEPTION, event->number);
+	case QT_EVENT_DEVICE:
+		return qt_trace_definition(trace, QT_DEFINE_DEVICE, event->number);
+	case QT_EVENT_PROBE:
+		return qt_trace_definition(trace, QT_DEFINE_PROBE, event->number);
+	default:
+		return true;
+	}
+}
+
+bool events_are_valid(const struct qt_chunk *chunk)
+{
+	uint32_t step = 0, first_access = 0, access = 0;
+
+	for (uint32_t i = 0; i < chunk->event_count; i++) {
+		const struct qt_event *event = &chunk->events[i];
+
+		if (event->step < step || event->step > chunk->step_count || event->access < access)
+			return false;
+		for (; step < event->step; step++)
+			first_access += chunk->paths[chunk->steps[step]]->site_count;
+		const struct qt_path *path =
+			step < chunk->step_count ? chunk->paths[chunk->steps[step]] : NULL;
+
+		access = event->access;
+		if (event->insn > (path ? qt_path_shown(path) : 0) ||
+		    access - first_access > (path ? path->site_count : 0) ||
+		    !is_defined(chunk->trace, event))
+			return false;
+	}
+	return true;
+}
+
+static size_t slot_of(const struct qt_event *event)
+{
+	return (event->kind * 64U + event->number) % EVENT_SLOTS;
+}
+
+void events_encode(struct event_history *history, const struct qt_event *events, uint32_t count,
+		   struct sink sections[2])
+{
+	uint32_t step = 0, access = 0;
+
+	for (const struct qt_event *event = events; count--; event++) {
+		uint8_t *shape = sink_room(&sections[0], (size_t)6 * NUMBER_MAX_SIZE);
+		uint8_t *fields = sink_room(&sections[1], (size_t)2 * NUMBER_MAX_SIZE);
+		size_t slot = slot_of(event);
+
+		if (!shape || !fields)
+			return;
+		shape = store_number(shape, event->kind);
+		shape = store_number(shape, event->step - step);
+		shape = store_number(shape, event->insn);
+		shape = store_number(shape, event->access - access);
+		shape = store_number(shape, event->number);
+		shape = store_number(shape, event->size);
+		fields =
+			store_number(fields, zigzag(event->address - history->slots[slot].address));
+		fields = store_number(fields, zigzag(event->value - history->slots[slot].value));
+		sections[0].size = (size_t)(shape - sections[0].data);
+		sections[1].size = (size_t)(fields - sections[1].data);
+		sink_bytes(&sections[1], event->data, event->size);
+		history->slots[slot].address = event->address;
+		history->slots[slot].value = event->value;
+		step = event->step;
+		access = event->access;
+	}
+}
+
+int events_decode(struct event_history *history, struct scan sections[2], uint32_t count,
+		  struct event_list *list)
+{
+	struct scan *shape = &sections[0], *fields = &sections[1];
+	struct qt_event event = { 0 };
+
+	while (count--) {
+		event.kind = (uint16_t)scan_at_most(shape, UINT16_MAX);
+		event.step += scan_at_most(shape, LIMIT_CHUNK_ITEMS - event.step);
+		event.insn = (uint16_t)scan_at_most(shape, UINT16_MAX);
+		event.access += scan_at_most(shape, LIMIT_CHUNK_ITEMS - event.access);
+		event.number = scan_at_most(shape, UINT32_MAX);
+		event.size = scan_at_most(shape, UINT32_MAX);
+		size_t slot = slot_of(&event);
+
+		event.address = history->slots[slot].address += scan_signed(fields);
+		event.value = history->slots[slot].value += scan_signed(fields);
+		event.data = scan_bytes(fields, event.size);
+		if (shape->bad || fields->bad)
+			return -QT_ECORRUPT;
+		if (!event_list_add(list, &event))
+			return -QT_ENOMEM;
+	}
+	return 0;
+}
+
+static bool save_register(struct registers *registers, const struct qt_event *event)
+{
+	size_t *place = map_insert(&registers->places, event->number, sizeof(*place));
+
+	if (!place || !ARRAY_RESERVE(registers->saved, registers->capacity, registers->count + 1))
+		return false;
+	if (!*place)
+		*place = ++registers->count;
+	struct saved_register *saved = &registers->saved[*place - 1];
+
+	saved->number = event->number;
+	saved->value = event->value;
+	saved->data.size = 0;
+	sink_bytes(&saved->data, event->data, event->size);
+	return !saved->data.failed;
+}
+
+bool registers_update(struct registers *registers, const struct qt_event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (events[i].kind == QT_EVENT_REGISTER && !save_register(registers, &events[i]))
+			return false;
+	}
+	return true;
+}
+
+bool registers_list(const struct registers *registers, struct event_list *list)
+{
+	for (size_t i = 0; i < registers->count; i++) {
+		const struct saved_register *saved = &registers->saved[i];
+		struct qt_event event = {
+			.kind = QT_EVENT_REGISTER,
+			.number = saved->number,
+			.value = saved->value,
+			.data = saved->data.data,
+			.size = (uint32_t)saved->data.size,
+		};
+
+		if (!event_list_add(list, &event))
+			return false;
+	}
+	return true;
+}
+
+void registers_write(const struct registers *registers, struct sink *sink)
+{
+	for (size_t i = 0; i < registers->count; i++) {
+		const struct saved_register *saved = &registers->saved[i];
+
+		sink_number(sink, saved->number);
+		sink_number(sink, saved->value);
+		sink_blob(sink, saved->data.data, saved->data.size);
+	}
+}
+
+int registers_read(struct registers *registers, const struct qt_trace *trace, struct scan scan)
+{
+	while (scan_left(&scan)) {
+		struct qt_event event = { .kind = QT_EVENT_REGISTER };
+
+		event.number = scan_at_most(&scan, UINT32_MAX);
+		event.value = scan_number(&scan);
+		struct scan data = scan_blob(&scan);
+
+		event.data = data.at;
+		event.size = (uint32_t)scan_left(&data);
+		if (scan_require(&scan, is_defined(trace, &event)) &&
+		    !save_register(registers, &event))
+			return -QT_ENOMEM;
+	}
+	return scan.bad ? -QT_ECORRUPT : 0;
+}
+
+void registers_free(struct registers *registers)
+{
+	for (size_t i = 0; i < registers->count; i++)
+		sink_free(&registers->saved[i].data);
+	free(registers->saved);
+	map_free(&registers->places);
+	*registers = (struct registers){ 0 };
+}

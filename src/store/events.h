@@ -1,0 +1,62 @@
+/* Events, whatever their kind, and the registers that they leave. */
+#ifndef STORE_EVENTS_H
+#define STORE_EVENTS_H
+
+#include <qtrail/trace.h>
+
+#include "base/map.h"
+#include "store/bytes.h"
+
+#define EVENT_SLOTS 1024
+
+/* The last fields seen, by kind and number. Zeroed at the start of a frame. */
+struct event_history {
+	struct {
+		uint64_t address, value;
+	} slots[EVENT_SLOTS];
+};
+
+/* Events that own their data. A zeroed one is empty. */
+struct event_list {
+	struct qt_event *events;
+	size_t count, capacity;
+	struct sink data;
+};
+
+/* Copy @event. False if out of memory. Data pointers are set by event_list_seal(). */
+bool event_list_add(struct event_list *list, const struct qt_event *event);
+void event_list_seal(struct event_list *list);
+void event_list_clear(struct event_list *list);
+void event_list_free(struct event_list *list);
+
+/* Whether the events lie within the chunk's steps, and name only what the trace defines. */
+bool events_are_valid(const struct qt_chunk *chunk);
+
+/* @sections are SECTION_EVENTS and the one after it. */
+void events_encode(struct event_history *history, const struct qt_event *events, uint32_t count,
+		   struct sink sections[2]);
+/* Append to @list. Returns 0, -QT_ECORRUPT or -QT_ENOMEM. */
+int events_decode(struct event_history *history, struct scan sections[2], uint32_t count,
+		  struct event_list *list);
+
+/* The latest value of each register of a stream. A zeroed one is empty. */
+struct registers {
+	struct saved_register {
+		uint32_t number;
+		uint64_t value;
+		struct sink data;
+	} * saved;
+	size_t count, capacity;
+	struct map places; /* by number: its index in saved, plus 1 */
+};
+
+/* These two are false if out of memory. */
+bool registers_update(struct registers *registers, const struct qt_event *events, size_t count);
+bool registers_list(const struct registers *registers, struct event_list *list);
+
+void registers_write(const struct registers *registers, struct sink *sink);
+/* Returns 0, -QT_ECORRUPT or -QT_ENOMEM. */
+int registers_read(struct registers *registers, const struct qt_trace *trace, struct scan scan);
+void registers_free(struct registers *registers);
+
+#endif

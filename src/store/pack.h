@@ -1,0 +1,44 @@
+/* Compressing sections into a frame. */
+#ifndef STORE_PACK_H
+#define STORE_PACK_H
+
+#include "store/bytes.h"
+#include "store/format.h"
+
+/* A frame before it is written. */
+struct draft {
+	struct sink directory; /* without its closing 0 */
+	struct sink fields; /* the rest of the head */
+	struct sink body;
+	/* Of a data frame: each node's path id in the catalog, as uint32_t. */
+	struct sink paths;
+};
+
+void draft_clear(struct draft *draft);
+void draft_free(struct draft *draft);
+
+/* A zeroed one is empty, and packs fast on the caller's thread. */
+struct packer {
+	struct sink sections[SECTION_COUNT]; /* for callers to fill */
+	struct compressor {
+		struct ZSTD_CCtx_s *context;
+		struct sink packed;
+		size_t raw_size; /* what has been taken from the section */
+	} compressors[SECTION_COUNT];
+	struct ZSTD_CCtx_s *shared; /* for sections that come all at once */
+	bool dense;
+	int threads; /* for each large section, besides the caller's */
+};
+
+/* The bytes put into the sections since the last packer_finish(). */
+size_t packer_size(const struct packer *packer);
+
+/* Compress what has piled up, so that no long pause comes at the end. False if out of memory. */
+bool packer_drain(struct packer *packer);
+
+/* Append all sections to @draft, and begin anew. False if out of memory. */
+bool packer_finish(struct packer *packer, struct draft *draft);
+
+void packer_free(struct packer *packer);
+
+#endif

@@ -1,0 +1,141 @@
+#include "store/trainer.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+
+#define HINT_BITS 10
+#define WIN 24 /* bytes that a challenger must save */
+#define LOSE (-6)
+#define MOST_TRIALS 100
+
+/* Each site tries one other rule at a time against its own. */
+struct contest {
+	uint64_t last;
+	struct rule challenger; /* none if its base is 0 */
+	int16_t saved;
+	uint8_t trials, turn;
+	uint32_t changed_in; /* the last study that changed the rule */
+};
+
+struct trainer {
+	struct contest *contests; /* by site */
+	size_t capacity;
+	/* The latest site that moved by a distance, and that touched a neighbourhood. */
+	uint32_t by_move[1 << HINT_BITS], by_place[1 << HINT_BITS];
+	uint32_t studies;
+	int64_t credit; /* accesses that may be studied, times the share */
+	uint32_t share; /* one access in this many is studied */
+};
+
+struct trainer *trainer_new(bool dense)
+{
+	struct trainer *trainer = calloc(1, sizeof(*trainer));
+
+	if (trainer) {
+		trainer->share = dense ? 2 : 64;
+		trainer->credit = (int64_t)trainer->share << 20;
+	}
+	return trainer;
+}
+
+void trainer_free(struct trainer *trainer)
+{
+	if (trainer)
+		free(trainer->contests);
+	free(trainer);
+}
+
+static size_t hint_slot(uint64_t key)
+{
+	return (size_t)(key * 0x9e3779b97f4a7c15U >> (64 - HINT_BITS));
+}
+
+/* In bytes, before compression. */
+static int cost(const struct contest *contests, struct rule rule, uint64_t address)
+{
+	uint64_t error =
+		zigzag(address - contests[rule.base].last - (uint64_t)(int64_t)rule.offset);
+
+	return error ? 2 + (63 - __builtin_clzll(error)) / 8 : 0;
+}
+
+/* A rule that would have been right for this access, or the plain one. */
+static struct rule propose(struct trainer *trainer, uint32_t site, uint64_t address)
+{
+	struct contest *contest = &trainer->contests[site];
+	uint32_t base = site;
+
+	switch (contest->turn++ % 4) {
+	case 0:
+		base = trainer->by_move[hint_slot(address - contest->last)];
+		break;
+	case 1:
+		base = trainer->by_place[hint_slot(address >> 7)];
+		break;
+	case 2:
+		break;
+	default:
+		return (struct rule){ site, 0 };
+	}
+	int64_t offset = (int64_t)(address - trainer->contests[base].last);
+
+	return offset == (int32_t)offset ? (struct rule){ base, (int32_t)offset }
+					 : (struct rule){ 0, 0 };
+}
+
+/* Returns whether the challenger has won. */
+static bool judge(struct trainer *trainer, struct rule *rule, uint32_t site, uint64_t address)
+{
+	struct contest *contest = &trainer->contests[site];
+	int own = cost(trainer->contests, *rule, address);
+
+	if (!contest->challenger.base) {
+		if (own) {
+			contest->challenger = propose(trainer, site, address);
+			contest->saved = 0;
+			contest->trials = 0;
+		}
+		return false;
+	}
+	int other = cost(trainer->contests, contest->challenger, address);
+
+	contest->saved = (int16_t)(contest->saved + own - other);
+	contest->trials += own || other;
+	bool won = contest->saved >= WIN;
+
+	if (won)
+		*rule = contest->challenger;
+	if (won || contest->saved <= LOSE || contest->trials > 4 + 2 * contest->saved ||
+	    contest->trials > MOST_TRIALS)
+		contest->challenger.base = 0;
+	return won;
+}
+
+void trainer_study(struct trainer *trainer, struct sites *sites, const struct qt_chunk *chunk,
+		   struct sink *changed)
+{
+	trainer->credit += chunk->access_count;
+	if (trainer->credit < 0)
+		return;
+	trainer->credit -= (int64_t)chunk->access_count * trainer->share;
+	trainer->studies++;
+	if (!ARRAY_RESERVE(trainer->contests, trainer->capacity, sites->count)) {
+		changed->failed = true;
+		return;
+	}
+	for (uint32_t i = 0; i < chunk->access_count; i++) {
+		uint32_t site = sites->order[i];
+		uint64_t address = chunk->addresses[i];
+		struct contest *contest = &trainer->contests[site];
+
+		if (judge(trainer, &sites->all[site].rule, site, address) &&
+		    contest->changed_in != trainer->studies) {
+			contest->changed_in = trainer->studies;
+			sink_bytes(changed, &site, sizeof(site));
+		}
+		trainer->by_move[hint_slot(address - contest->last)] = site;
+		trainer->by_place[hint_slot(address >> 7)] = site;
+		contest->last = address;
+	}
+}
