@@ -70,9 +70,12 @@ struct qt_analysis {
  */
 QT_API const struct qt_analysis qt_analysis_main;
 
-/* In setup: require more events, or ask for them if a guest is started and use them if there. */
+/* In setup: require more events, or ask for them if a guest is started and use them if there.
+ * In start, qt_run_want() can still ask for what the trace has. */
 QT_API void qt_run_need(struct qt_run *run, uint32_t events);
 QT_API void qt_run_want(struct qt_run *run, uint32_t events);
+/* In setup: ask for QT_MEM only for the sites of paths. Addresses are then not decoded. */
+QT_API void qt_run_want_sites(struct qt_run *run);
 
 /* In setup or start: have ordered called for @lanes independent lanes, which may run at the same
  * time. */
@@ -88,6 +91,9 @@ QT_API void qt_run_end_guest(struct qt_run *run);
 
 /* NULL before start. */
 QT_API const struct qt_trace *qt_run_trace(const struct qt_run *run);
+
+/* How the pass's report shows its tables. */
+QT_API enum qt_format qt_run_format(const struct qt_run *run);
 
 /* Add a table to the pass's report, which owns it. */
 QT_API int qt_run_table(struct qt_run *run, const struct qt_table_spec *spec,
@@ -123,8 +129,9 @@ QT_API void qt_pass_free(struct qt_pass *pass);
 QT_API int qt_pass_add(struct qt_pass *pass, const struct qt_analysis *analysis,
 		       const char *const *args, struct qt_error *error);
 
-/* The events to launch a guest with. */
+/* The events to launch a guest with, and those of them that the pass cannot do without. */
 QT_API uint32_t qt_pass_events(const struct qt_pass *pass);
+QT_API uint32_t qt_pass_needs(const struct qt_pass *pass);
 
 /* Run once, to the end of @source. Returns 1 if an analysis called qt_run_flag(), else 0. */
 QT_API int qt_pass_run(struct qt_pass *pass, struct qt_source *source, struct qt_error *error);

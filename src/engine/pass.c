@@ -117,12 +117,30 @@ int qt_pass_add(struct qt_pass *pass, const struct qt_analysis *analysis, const 
 	return 0;
 }
 
-uint32_t qt_pass_events(const struct qt_pass *pass)
+uint32_t pass_columns(const struct qt_pass *pass)
 {
 	uint32_t events = QT_EXEC;
 
 	for (const struct qt_run *run = pass->runs; run; run = run->next)
 		events |= run->needed | run->wanted;
+	return events;
+}
+
+uint32_t qt_pass_events(const struct qt_pass *pass)
+{
+	uint32_t events = pass_columns(pass);
+
+	for (const struct qt_run *run = pass->runs; run; run = run->next)
+		events |= run->implied;
+	return events;
+}
+
+uint32_t qt_pass_needs(const struct qt_pass *pass)
+{
+	uint32_t events = QT_EXEC;
+
+	for (const struct qt_run *run = pass->runs; run; run = run->next)
+		events |= run->needed;
 	return events;
 }
 
@@ -158,7 +176,7 @@ static int start_run(struct qt_run *run)
 static void warn_of_limits(struct qt_run *run)
 {
 	const struct qt_trace *trace = qt_run_trace(run);
-	uint32_t used = (run->needed | run->wanted) & qt_trace_info(trace)->events;
+	uint32_t used = (run->needed | run->wanted | run->implied) & qt_trace_info(trace)->events;
 	const struct qt_definition *limit;
 
 	for (uint32_t i = 0; (limit = qt_trace_definition(trace, QT_DEFINE_LIMIT, i)); i++) {

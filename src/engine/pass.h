@@ -15,6 +15,7 @@ struct qt_run {
 	void *state;
 	struct arena arena; /* its arguments */
 	uint32_t needed, wanted; /* enum qt_events */
+	uint32_t implied; /* wanted too, but not their columns */
 	uint32_t lanes;
 	struct turnstile *turnstiles; /* one for each lane, if there is an ordered callback */
 	_Atomic uint64_t end; /* once it has detached, the first ticket that it does not get */
@@ -41,6 +42,9 @@ int run_check(struct qt_run *run, int result, struct qt_error *error);
 
 /* Give each of @args to the analysis. */
 int run_set_options(struct qt_run *run, const char *const *args, struct qt_error *error);
+
+/* The events whose columns the analyses read. */
+uint32_t pass_columns(const struct qt_pass *pass);
 
 /* Read the whole source through every analysis, and merge the workers' results. */
 int workers_run(struct qt_pass *pass, struct qt_error *error);

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "engine/pass.h"
+#include "engine/table.h"
 
 char *qt_buffer_reserve(struct qt_buffer *buffer, size_t more)
 {
@@ -31,6 +32,11 @@ void qt_run_want(struct qt_run *run, uint32_t events)
 	run->wanted |= with_implied(events);
 }
 
+void qt_run_want_sites(struct qt_run *run)
+{
+	run->implied |= QT_MEM;
+}
+
 void qt_run_set_lanes(struct qt_run *run, uint32_t lanes)
 {
 	if (!run->turnstiles)
@@ -55,6 +61,11 @@ const uint64_t *qt_run_path_counts(const struct qt_run *run)
 const struct qt_trace *qt_run_trace(const struct qt_run *run)
 {
 	return run->pass->source ? run->pass->source->trace : NULL;
+}
+
+enum qt_format qt_run_format(const struct qt_run *run)
+{
+	return run->pass->report ? run->pass->report->opts.format : QT_FORMAT_MEMORY;
 }
 
 int qt_run_table(struct qt_run *run, const struct qt_table_spec *spec, struct qt_table **out)

@@ -32,8 +32,8 @@ static int check_spec(const struct qt_table_spec *spec, struct qt_error *error)
 		return qt_fail(error, QT_EINVAL, "a table needs its size, a name and columns");
 	for (uint32_t i = 0; i < spec->column_count; i++)
 		if (!spec->columns[i].name || spec->columns[i].type > QT_COL_JSON)
-			return qt_fail(error, QT_EINVAL, "column %u of table %s lacks a name or type",
-				       i, spec->name);
+			return qt_fail(error, QT_EINVAL,
+				       "column %u of table %s lacks a name or type", i, spec->name);
 	return 0;
 }
 
@@ -67,7 +67,8 @@ static int enlist(struct qt_report *report, struct qt_table *table, struct qt_er
 
 	for (size_t i = 0; i < report->table_count; i++)
 		if (!strcmp(report->tables[i]->spec.name, table->spec.name))
-			return qt_fail(error, QT_EINVAL, "two tables are named %s", table->spec.name);
+			return qt_fail(error, QT_EINVAL, "two tables are named %s",
+				       table->spec.name);
 	if (!ARRAY_RESERVE(report->tables, report->table_capacity, report->table_count + 1))
 		return -QT_ENOMEM;
 	err = report->sink->open(table, error);

@@ -267,7 +267,7 @@ static int read_source(struct qt_pass *pass, struct worker *workers, uint32_t co
 {
 	struct feed_plan plan = {
 		.workers = count,
-		.events = qt_pass_events(pass) & qt_trace_info(pass->source->trace)->events,
+		.events = pass_columns(pass) & qt_trace_info(pass->source->trace)->events,
 		.ordered = pass->ordered,
 	};
 	int err = source_start(pass->source, plan, error);

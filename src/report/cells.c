@@ -163,7 +163,8 @@ static int format_cell(const struct qt_table *table, const uint32_t *widths, uin
 	const struct qt_column *column = &table->spec.columns[index];
 	enum qt_format format = qt_table_format(table);
 	size_t width = format == QT_FORMAT_TEXT ? widths[index] : 0;
-	char *start = room_for(out, column, cell ? *cell : (union qt_cell){ 0 }, width), *to = start;
+	char *start = room_for(out, column, cell ? *cell : (union qt_cell){ 0 }, width),
+	     *to = start;
 	const char *color = column->type == QT_COL_ADDRESS ? CYAN : NULL;
 
 	if (!start)
@@ -181,7 +182,8 @@ static int format_cell(const struct qt_table *table, const uint32_t *widths, uin
 		color = BOLD;
 	}
 	if (format == QT_FORMAT_TEXT)
-		to = align(start, to, width, !column_is_text(column), colored(table) ? color : NULL);
+		to = align(start, to, width, !column_is_text(column),
+			   colored(table) ? color : NULL);
 	if (format == QT_FORMAT_CSV && to == start && table->spec.column_count == 1)
 		to = stpcpy(to, "\"\""); /* readers skip an empty line */
 	to = put_separator(to, out->data, format, index + 1 == table->spec.column_count);
@@ -219,7 +221,8 @@ int format_vertical(const struct qt_table *table, const union qt_cell *row, stru
 		to = align(to, put_text(to, QT_FORMAT_TEXT, column->name), width + 2, false,
 			   colored(table) ? BOLD : NULL);
 		to = put_value(to, QT_FORMAT_TEXT, column->type, row[i]);
-		out->size = (size_t)(put_separator(to, out->data, QT_FORMAT_TEXT, true) - out->data);
+		out->size =
+			(size_t)(put_separator(to, out->data, QT_FORMAT_TEXT, true) - out->data);
 	}
 	return 0;
 }
@@ -259,7 +262,8 @@ int widen(const struct qt_table *table, const union qt_cell *row, uint32_t *widt
 {
 	for (uint32_t i = 0; i < table->spec.column_count; i++) {
 		const struct qt_column *column = &table->spec.columns[i];
-		char *start = room_for(scratch, column, row ? row[i] : (union qt_cell){ 0 }, 0), *end;
+		char *start = room_for(scratch, column, row ? row[i] : (union qt_cell){ 0 }, 0),
+		     *end;
 		size_t width;
 
 		if (!start)

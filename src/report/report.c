@@ -69,7 +69,8 @@ int qt_report_new(const struct qt_report_opts *opts, struct qt_report **out, str
 	if (!opts)
 		opts = &defaults;
 	if (opts->size < sizeof(*opts) || opts->format > QT_FORMAT_MEMORY)
-		return qt_fail(error, QT_EINVAL, "the report's options have a wrong size or format");
+		return qt_fail(error, QT_EINVAL,
+			       "the report's options have a wrong size or format");
 	if (opts->sort && sort_check(opts->sort, error))
 		return -QT_EINVAL;
 	report = calloc(1, sizeof(*report));

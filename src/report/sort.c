@@ -81,7 +81,8 @@ static struct order order_of(const struct qt_table *table, const char *text)
 		if (!find_column(table, &keys[i]))
 			continue;
 		if (!keys[i].direction)
-			keys[i].direction = is_amount(table->spec.columns[keys[i].column].type) ? -1 : 1;
+			keys[i].direction =
+				is_amount(table->spec.columns[keys[i].column].type) ? -1 : 1;
 		order.keys[order.count++] = keys[i];
 	}
 	return order;
@@ -118,8 +119,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 	for (int i = 0; i < order->count; i++) {
 		uint32_t column = order->keys[i].column;
-		int result = compare_cells(table->spec.columns[column].type, table->cells[a + column],
-					   table->cells[b + column]);
+		int result = compare_cells(table->spec.columns[column].type,
+					   table->cells[a + column], table->cells[b + column]);
 
 		if (result)
 			return result < 0 ? -order->keys[i].direction : order->keys[i].direction;

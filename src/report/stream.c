@@ -263,7 +263,8 @@ int qt_table_add_formatted(struct qt_table *table, const char *data, size_t size
 		return 0;
 	if (!table->stream)
 		return add_raw_rows(table, data, data + size);
-	if (data[size - 1] != '\n' || (qt_table_format(table) == QT_FORMAT_JSON && size < JSON_ROW_END))
+	if (data[size - 1] != '\n' ||
+	    (qt_table_format(table) == QT_FORMAT_JSON && size < JSON_ROW_END))
 		return -QT_EINVAL;
 	if (table->limit != QT_ALL_ROWS)
 		size = count_rows(table, data, size);

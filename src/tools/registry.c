@@ -6,6 +6,7 @@
 /* A line TOOL(name) adds the `const struct qt_analysis qt_analysis_name` of its own file. */
 /* clang-format off */
 #define TOOLS \
+	TOOL(stat) \
 	TOOL(hotblocks) \
 	TOOL(hotpages) \
 	TOOL(cache) \

@@ -1,0 +1,83 @@
+/* Commands, and what they share beside their options. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include "cli/options.h"
+
+#define DEFAULT_TRACE "qtrail.data"
+
+enum status {
+	STATUS_OK,
+	STATUS_FLAGGED, /* a difference, or a failed check */
+	STATUS_MISUSE, /* or unreadable input */
+	STATUS_FAILED = 125, /* ours, where other statuses are a guest's */
+	STATUS_SIGNAL = 128,
+};
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *usage; /* a line for each form, without "qtrail " */
+	const char *help; /* ends with an example */
+	/* @argv follows the name. @options is zeroed, but for a socket. Returns the status. */
+	int (*run)(const char *const *argv, struct options *options);
+	bool listens; /* it can follow `listen SOCKET` */
+};
+
+extern const struct command record_command, export_command, listen_command, repair_command,
+	qemu_command, help_command;
+
+/* NULL past the last, or for an unknown name. */
+const struct command *command_at(size_t index);
+const struct command *command_find(const char *name);
+
+/* Run the command or the tools that @argv begins with. */
+int dispatch(const char *const *argv, struct options *options);
+int run_tools(const char *const *argv, struct options *options);
+
+/* These print to standard output and return the status. */
+int help_overview(void);
+int help_for(const struct command *command, const struct syntax *syntax,
+	     const struct options *options);
+/* For a command's help: the built-in exports, or the other tools. */
+void help_list_tools(bool exports);
+
+/* Whether the status will be a guest's, as far as unparsed @argv tells. */
+bool runs_guest(const char *const *argv, const struct options *options);
+
+/* Print @error, and return the status of a failure. */
+int fail(const struct qt_error *error, bool live);
+/* Flush standard output, and return the status. */
+int finish_printing(void);
+
+/* For tools that write files of their own, and take -o as their option "output". */
+extern const struct syntax writer_syntax;
+int pass_output_to_tool(struct options *options, struct qt_error *error);
+
+/* Run the tools of @options over the source that they name, and return the status. */
+int run_pass(struct options *options);
+
+struct output;
+
+/* Launch @command, or else listen on @socket, or else open @path, as @options say. */
+struct origin {
+	const char *const *command;
+	const char *socket;
+	const char *path;
+	uint32_t events; /* to capture */
+};
+
+int open_source(const struct options *options, const struct origin *origin, struct output *output,
+		struct qt_source **out, struct qt_error *error);
+
+/*
+ * From now on, a request to end goes to @source, which ends in good order. Call it with NULL before
+ * closing that.
+ */
+void signals_forward(struct qt_source *source, const struct origin *origin);
+/* The first signal that asked for an end, or 0. */
+int signals_received(void);
+/* Make a write to a closed pipe or past a size limit fail, and not kill. Guests are not touched. */
+void signals_init(void);
+
+#endif

@@ -1,0 +1,85 @@
+/* qtrail export */
+#include <string.h>
+
+#include "cli/cli.h"
+
+static const struct option_group file_option = {
+	"Output",
+	(const struct option_spec[]){
+		{ "output", "FILE", parse_text, offsetof(struct options, output),
+		  "the file to write", 'o' },
+		{ NULL },
+	},
+};
+
+const struct syntax writer_syntax = {
+	(const struct option_group *const[]){ &file_option, &capture_options, &selection_options,
+					      &input_options, &source_options, &display_options,
+					      NULL },
+};
+
+int pass_output_to_tool(struct options *options, struct qt_error *error)
+{
+	const char *path = options->output;
+
+	options->output = NULL;
+	options->tool_owns_output = true;
+	return path ? words_add(&options->tools[0].args, error, "output=%s", path) : 0;
+}
+
+static int add_format(struct options *options, const char *name, struct qt_error *error)
+{
+	const struct qt_analysis *analysis;
+	struct guess guess = { name };
+
+	for (size_t i = 0; (analysis = qt_analysis_at(i)); i++) {
+		const char *format = export_format(analysis);
+
+		if (format && !strcmp(format, name))
+			return options_add_tool(options, analysis->name, error);
+		if (format)
+			guess_offer(&guess, format);
+	}
+	return qt_fail(error, QT_ENOENT, "no export format '%s'; %s", name,
+		       guess_hint(&guess, "", "'qtrail help export' lists them"));
+}
+
+static int run(const char *const *argv, struct options *options)
+{
+	bool live = runs_guest(argv, options), named = argv[0] && argv[0][0] != '-';
+	struct qt_error error;
+
+	if ((named && add_format(options, argv[0], &error)) ||
+	    options_parse(options, &writer_syntax, argv + named, &error))
+		return fail(&error, live);
+	if (options->help && named)
+		return help_for(&(struct command){ .usage = export_command.usage }, &writer_syntax,
+				options);
+	if (options->help) {
+		help_for(&export_command, &(struct syntax){ 0 }, options);
+		puts("\nFormats:");
+		help_list_tools(true);
+		return finish_printing();
+	}
+	if (!named) {
+		qt_fail(&error, QT_EINVAL,
+			"export needs a format first; 'qtrail help export' lists them");
+		return fail(&error, live);
+	}
+	if (pass_output_to_tool(options, &error))
+		return fail(&error, live);
+	return run_pass(options);
+}
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "convert a trace for another program",
+	.usage = "export FORMAT [-i FILE] -o OUT [OPTION...]\n"
+		 "export FORMAT -o OUT [OPTION...] -- PROGRAM [ARG...]",
+	.help = "'qtrail help export FORMAT' shows a format's options.\n"
+		"\n"
+		"Example:\n"
+		"  qtrail export champsim --skip 1e9 --count 100M -o xz.champsim.xz\n",
+	.run = run,
+	.listens = true,
+};

@@ -1,0 +1,302 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PROGRESS_DELAY 1.0 /* seconds: short work shows none */
+#define FLUSH_SECONDS 1
+#define CLEAR_LINE "\r\033[K"
+
+struct output {
+	FILE *file; /* writes to fd */
+	int fd;
+	const char *path; /* if fd is ours */
+	bool created, begun;
+	bool live, quiet, terminal;
+	_Atomic bool abandoned;
+	double start;
+	pthread_t flusher;
+	bool flushing;
+	sem_t closing;
+
+	pthread_mutex_t lock; /* for the rest, and for the terminal */
+	bool wants_pager, wants_progress, shows_progress;
+	int pager;
+	struct words held; /* warnings that wait for the pager to end */
+};
+
+static double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static bool is_screen(int fd)
+{
+	const char *kind = getenv("TERM");
+
+	return isatty(fd) && !(kind && !strcmp(kind, "dumb"));
+}
+
+void print_message(FILE *to, const char *kind, const char *message)
+{
+	struct qt_buffer line = { 0 };
+
+	do {
+		size_t length = strcspn(message, "\n");
+
+		line.size = 0;
+		if (qt_escape(QT_FORMAT_TEXT, message, length, &line))
+			break;
+		fprintf(to, "qtrail: %s%.*s\n", kind, (int)line.size, line.data);
+		message += length;
+	} while (*message++ && *message);
+	free(line.data);
+}
+
+static void clear_progress(struct output *output)
+{
+	if (output->shows_progress)
+		fputs(CLEAR_LINE, stderr);
+	output->shows_progress = false;
+}
+
+void output_progress(void *context, uint64_t instructions, uint64_t total)
+{
+	struct output *output = context;
+	double elapsed = seconds() - output->start, millions = (double)instructions / 1e6;
+
+	pthread_mutex_lock(&output->lock);
+	if (output->wants_progress && elapsed >= PROGRESS_DELAY &&
+	    tcgetpgrp(STDERR_FILENO) == getpgrp()) {
+		char share[16] = "";
+
+		if (total && instructions <= total)
+			snprintf(share, sizeof(share), "%.0f%%, ",
+				 100 * (double)instructions / (double)total);
+		fprintf(stderr, CLEAR_LINE "qtrail: %s%.0f M instructions, %.0f M/s\r", share,
+			millions, millions / elapsed);
+		output->shows_progress = true;
+	}
+	pthread_mutex_unlock(&output->lock);
+}
+
+void output_warn(void *context, const char *message)
+{
+	struct output *output = context;
+
+	if (output->quiet)
+		return;
+	pthread_mutex_lock(&output->lock);
+	clear_progress(output);
+	if (!output->pager || words_add(&output->held, NULL, "%s", message))
+		print_message(stderr, "warning: ", message);
+	pthread_mutex_unlock(&output->lock);
+}
+
+/* The report takes the screen from the progress line, or from a pipe's reader that may share it. */
+static void take_screen(struct output *output)
+{
+	pthread_mutex_lock(&output->lock);
+	clear_progress(output);
+	output->wants_progress = false;
+	if (output->wants_pager) {
+		int pipe = pager_start(&output->pager);
+
+		if (pipe >= 0)
+			output->fd = pipe;
+		output->wants_pager = false;
+	}
+	pthread_mutex_unlock(&output->lock);
+}
+
+static ssize_t write_all(void *context, const char *data, size_t size)
+{
+	struct output *output = context;
+
+	if (output->terminal || (!output->path && lseek(output->fd, 0, SEEK_CUR) < 0))
+		take_screen(output);
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(output->fd, data + done, size - done);
+
+		if (written >= 0) {
+			done += (size_t)written;
+		} else if (errno ==
+			   EAGAIN) { /* a guest may have made the descriptor non-blocking */
+			poll(&(struct pollfd){ output->fd, POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			output->abandoned = errno == EPIPE;
+			return 0;
+		}
+	}
+	return (ssize_t)size;
+}
+
+static int cannot_write(const struct output *output, struct qt_error *error)
+{
+	return qt_fail(error, QT_EIO, "cannot write %s: %s",
+		       output->path ? output->path : "the report", strerror(errno));
+}
+
+static bool is_same_file(int fd, const char *path)
+{
+	struct stat a, b;
+
+	return path && !fstat(fd, &a) && S_ISREG(a.st_mode) && !stat(path, &b) &&
+	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static int open_file(struct output *output, const struct options *options, struct qt_error *error)
+{
+	const char *source = options->command ? options->command[0] : options->input;
+
+	output->path = options->output;
+	output->fd = open(output->path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
+	output->created = output->fd >= 0;
+	if (output->fd < 0 && errno == EEXIST)
+		output->fd = open(output->path, O_WRONLY | O_CLOEXEC | O_CREAT | O_NOCTTY, 0666);
+	if (output->fd < 0)
+		return cannot_write(output, error);
+	if (is_same_file(output->fd, source))
+		return qt_fail(error, QT_EINVAL,
+			       "the report would overwrite %s; give -o another name", source);
+	return 0;
+}
+
+int output_open(const struct options *options, bool live, struct output **out,
+		struct qt_error *error)
+{
+	struct output *output = calloc(1, sizeof(*output));
+
+	*out = output;
+	if (!output)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	pthread_mutex_init(&output->lock, NULL);
+	output->live = live;
+	output->quiet = options->quiet;
+	output->fd = (live || options->tool_owns_output) && !options->output ? STDERR_FILENO
+									     : STDOUT_FILENO;
+	if (options->output && strcmp(options->output, "-") != 0 &&
+	    open_file(output, options, error))
+		return -QT_EIO;
+	output->terminal = is_screen(output->fd);
+	output->wants_pager =
+		output->terminal && output->fd == STDOUT_FILENO && !live && !options->no_pager;
+	/* A guest that prints to the terminal keeps it to itself. */
+	output->wants_progress = !options->quiet && is_screen(STDERR_FILENO) &&
+				 !(options->command && isatty(STDOUT_FILENO));
+	output->file = fopencookie(output, "w", (cookie_io_functions_t){ .write = write_all });
+	if (!output->file)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	if (live && output->terminal)
+		setvbuf(output->file, NULL, _IOLBF, BUFSIZ);
+	return 0;
+}
+
+/* Someone may be following the log of a guest that has gone idle. */
+static void *keep_flushing(void *context)
+{
+	struct output *output = context;
+	struct timespec due;
+
+	do {
+		fflush(output->file);
+		clock_gettime(CLOCK_MONOTONIC, &due);
+		due.tv_sec += FLUSH_SECONDS;
+	} while (sem_clockwait(&output->closing, CLOCK_MONOTONIC, &due));
+	return NULL;
+}
+
+static void start_flusher(struct output *output)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	output->flushing = !sem_init(&output->closing, 0, 0) &&
+			   !pthread_create(&output->flusher, NULL, keep_flushing, output);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+int output_begin(struct output *output, struct qt_error *error)
+{
+	struct stat file;
+
+	output->begun = true;
+	output->start = seconds();
+	if (output->path && !fstat(output->fd, &file) && S_ISREG(file.st_mode) && file.st_size &&
+	    ftruncate(output->fd, 0))
+		return cannot_write(output, error);
+	if (output->live)
+		start_flusher(output);
+	return 0;
+}
+
+int output_report(struct output *output, const struct options *options, struct qt_report **out,
+		  struct qt_error *error)
+{
+	const char **names = calloc(options->tool_count + 1, sizeof(*names));
+	const char *no_color = getenv("NO_COLOR");
+	struct qt_report_opts opts = options->report;
+	size_t count = 0;
+	int err;
+
+	if (!names)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	for (size_t i = 0; i < options->tool_count; i++)
+		if (options->tools[i].analysis != qt_analysis_find("record"))
+			names[count++] = options->tools[i].analysis->name;
+	opts.size = sizeof(opts);
+	opts.out = output->file;
+	opts.tools = names;
+	if (options->color == COLOR_ALWAYS ||
+	    (options->color == COLOR_AUTO && output->terminal && !(no_color && *no_color)))
+		opts.flags |= QT_REPORT_COLOR;
+	err = qt_report_new(&opts, out, error);
+	free(names);
+	return err;
+}
+
+bool output_abandoned(const struct output *output)
+{
+	return output && output->abandoned;
+}
+
+int output_close(struct output *output, struct qt_error *error)
+{
+	int err = 0;
+
+	if (!output)
+		return 0;
+	if (output->flushing) {
+		sem_post(&output->closing);
+		pthread_join(output->flusher, NULL);
+	}
+	if (output->file && fclose(output->file) && !output->abandoned)
+		err = cannot_write(output, error);
+	clear_progress(output);
+	if ((output->path || output->pager) && output->fd >= 0 && close(output->fd) && !err)
+		err = cannot_write(output, error);
+	if (output->path && output->created && !output->begun)
+		unlink(output->path);
+	while (output->pager && waitpid(output->pager, NULL, 0) < 0 && errno == EINTR)
+		;
+	for (size_t i = 0; i < output->held.count; i++)
+		print_message(stderr, "warning: ", output->held.items[i]);
+	words_free(&output->held);
+	pthread_mutex_destroy(&output->lock);
+	free(output);
+	return err;
+}

@@ -1,0 +1,165 @@
+/* Runs tools over a file or a guest, in one pass. */
+#include <signal.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "cli/output.h"
+
+struct job {
+	struct output *output;
+	struct qt_report *report;
+	struct qt_pass *pass;
+	struct qt_source *source;
+	struct qt_error error;
+};
+
+static int check_origin(struct options *options, struct qt_error *error)
+{
+	const char *const *operands = options->operands.items;
+	bool live = options->command || options->socket;
+
+	if (operands && (live || options->input || operands[1]))
+		return qt_fail(
+			error, QT_EINVAL,
+			"unexpected '%s'; a program to run goes after --, and a trace after -i",
+			operands[0]);
+	if (options->command && options->socket)
+		return qt_fail(error, QT_EINVAL,
+			       "listen waits for a QEMU and starts none; drop the --");
+	if (options->command && !options->command[0])
+		return qt_fail(error, QT_EINVAL, "name a program to run after --");
+	if (live && (options->input || options->frames.first || options->frames.count))
+		return qt_fail(error, QT_EINVAL,
+			       "%s is for reading a trace, and cannot go with a guest",
+			       options->input ? "-i" : "--frames");
+	if (!live && options->capture_option)
+		return qt_fail(error, QT_EINVAL, "--%s is for running a program; name one after --",
+			       options->capture_option);
+	if (!live && !options->input)
+		options->input = operands ? operands[0] : DEFAULT_TRACE;
+	return 0;
+}
+
+static uint32_t events_to_capture(const struct options *options, const struct qt_pass *pass)
+{
+	uint32_t events = qt_pass_events(pass);
+
+	if (options->launch.events)
+		return options->launch.events | qt_pass_needs(pass);
+	for (size_t i = 0; i < options->tool_count; i++)
+		if (options->tools[i].analysis == qt_analysis_find("record"))
+			events |= QT_EXEC | QT_MEM;
+	return events;
+}
+
+static int prepare(struct job *job, const struct options *options, bool live)
+{
+	struct qt_pass_opts opts = {
+		.size = sizeof(opts),
+		.workers = options->workers,
+		.warn = output_warn,
+		.progress = output_progress,
+	};
+	int err = output_open(options, live, &job->output, &job->error);
+
+	opts.context = job->output;
+	if (!err)
+		err = output_report(job->output, options, &job->report, &job->error);
+	if (!err)
+		err = qt_pass_new(job->report, &opts, &job->pass, &job->error);
+	for (size_t i = 0; !err && i < options->tool_count; i++)
+		err = qt_pass_add(job->pass, options->tools[i].analysis,
+				  options->tools[i].args.items, &job->error);
+	return err;
+}
+
+/* Returns the status, or an error. */
+static int execute(struct job *job, const struct options *options, bool live)
+{
+	struct origin origin = { options->command, options->socket, options->input,
+				 events_to_capture(options, job->pass) };
+	int flagged, status,
+		err = open_source(options, &origin, job->output, &job->source, &job->error);
+
+	if (err)
+		return err;
+	signals_forward(job->source, &origin);
+	err = output_begin(job->output, &job->error);
+	flagged = err ? err : qt_pass_run(job->pass, job->source, &job->error);
+	if (flagged < 0)
+		return flagged;
+	status = live ? qt_trace_info(qt_source_trace(job->source))->status : STATUS_OK;
+	if (!live && signals_received()) {
+		output_warn(job->output, "interrupted; the results cover only a part of the trace");
+		status = STATUS_SIGNAL + signals_received();
+	}
+	err = qt_report_finish(job->report, &job->error);
+	if (err)
+		return err;
+	return flagged && !status ? STATUS_FLAGGED : status;
+}
+
+int run_pass(struct options *options)
+{
+	bool live = options->command || options->socket;
+	struct job job = { 0 };
+	int result = check_origin(options, &job.error);
+
+	if (!result)
+		result = prepare(&job, options, live);
+	if (!result)
+		result = execute(&job, options, live);
+	/* A tool can pass on only the code of a failure in its tables. */
+	if (result < 0 && job.report)
+		qt_report_status(job.report, &job.error);
+	if (result < 0 && output_abandoned(job.output))
+		result = live ? STATUS_SIGNAL + SIGPIPE : STATUS_OK;
+	signals_forward(NULL, NULL);
+	qt_pass_free(job.pass);
+	qt_source_close(job.source);
+	qt_report_free(job.report);
+	if (output_close(job.output, result < 0 ? NULL : &job.error))
+		result = -QT_EIO;
+	return result < 0 ? fail(&job.error, live) : result;
+}
+
+static int add_tools(struct options *options, const char *list, struct qt_error *error)
+{
+	struct words names = { 0 };
+	int err;
+
+	do {
+		size_t length = strcspn(list, ",");
+
+		err = words_add(&names, error, "%.*s", (int)length, list);
+		if (!err)
+			err = options_add_tool(options, names.items[names.count - 1], error);
+		list += length;
+	} while (!err && *list++);
+	words_free(&names);
+	return err;
+}
+
+int run_tools(const char *const *argv, struct options *options)
+{
+	const struct syntax syntax = {
+		(const struct option_group *const[]){ &input_options, &report_options,
+						      &selection_options, &capture_options,
+						      &source_options, &display_options, NULL },
+	};
+	struct qt_error error;
+
+	if (add_tools(options, argv[0], &error))
+		return fail(&error, options->tool_count && runs_guest(argv, options));
+	if (options_parse(options, &syntax, argv + 1, &error))
+		return fail(&error, runs_guest(argv, options));
+	if (options->help) {
+		char usage[1024];
+
+		snprintf(usage, sizeof(usage),
+			 "%s [-i FILE] [OPTION...]\n%s [OPTION...] -- PROGRAM [ARG...]", argv[0],
+			 argv[0]);
+		return help_for(&(struct command){ .usage = usage }, &syntax, options);
+	}
+	return run_pass(options);
+}

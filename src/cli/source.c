@@ -1,0 +1,98 @@
+/* Opens the source that the options describe. */
+#include <elf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <qtrail/record.h>
+
+#include "cli/cli.h"
+#include "cli/output.h"
+
+static void announce(void *context, const char *argument)
+{
+	(void)context;
+	if (isatty(STDOUT_FILENO))
+		fputs("qtrail: waiting for a QEMU started with -plugin and this argument:\n",
+		      stderr);
+	puts(argument);
+	fflush(stdout);
+}
+
+static bool is_program(const char *path)
+{
+	char magic[SELFMAG] = "";
+	struct stat status;
+	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+	bool elf = file && fread(magic, SELFMAG, 1, file) && !memcmp(magic, ELFMAG, SELFMAG);
+
+	if (file)
+		fclose(file);
+	return elf;
+}
+
+static int open_file(const struct options *options, const char *path,
+		     const struct qt_open_opts *opts, struct qt_source **out,
+		     struct qt_error *error)
+{
+	int err = qt_source_open(path, opts, out, error);
+
+	if (err && is_program(path))
+		return qt_fail(error, err,
+			       "%s is a program, not a trace; to run it, put -- before it", path);
+	if (err && !strcmp(path, DEFAULT_TRACE) && access(path, F_OK) && errno == ENOENT)
+		return qt_fail(error, err,
+			       "there is no " DEFAULT_TRACE
+			       " here; name a trace with -i FILE, make one "
+			       "with 'qtrail record', or run a program with -- PROGRAM");
+	if (!err && (options->frames.first || options->frames.count))
+		err = qt_source_frames(*out, options->frames.first, options->frames.count, error);
+	return err;
+}
+
+static struct qt_selection selection_of(const struct options *options)
+{
+	struct qt_selection selection = options->selection;
+
+	selection.size = sizeof(selection);
+	selection.only = options->only.items;
+	selection.exclude = options->exclude.items;
+	selection.threads = options->threads;
+	selection.pids = options->pids;
+	selection.cpus = options->cpus;
+	selection.privileges = options->privileges;
+	selection.address_spaces = options->address_spaces;
+	selection.flags = (options->callees ? QT_SELECT_CALLEES : 0) |
+			  (options->exit_on_stop ? QT_SELECT_EXIT_ON_STOP : 0);
+	return selection;
+}
+
+int open_source(const struct options *options, const struct origin *origin, struct output *output,
+		struct qt_source **out, struct qt_error *error)
+{
+	struct qt_selection selection = selection_of(options);
+	struct qt_launch_opts launch = options->launch;
+	struct qt_open_opts opts = {
+		.size = sizeof(opts),
+		.selection = &selection,
+		.symbols = options->symbols.items,
+		.sysroot = options->sysroot,
+		.warn = output_warn,
+		.warn_context = output,
+	};
+
+	if (options->callees && !options->only.count)
+		return qt_fail(error, QT_EINVAL, "--callees needs --only, to say whose");
+	if (options->exit_on_stop && !selection.stop && !selection.count)
+		return qt_fail(error, QT_EINVAL, "--exit-on-stop needs --stop or --count");
+	launch.size = sizeof(launch);
+	launch.events = origin->events;
+	launch.qemu_args = options->qemu_args.items;
+	launch.flags |= options->deterministic ? QT_LAUNCH_DETERMINISTIC : 0;
+	if (origin->command)
+		return qt_source_launch(origin->command, &launch, &opts, out, error);
+	if (origin->socket)
+		return qt_source_listen(origin->socket, announce, NULL, &launch, &opts, out, error);
+	return open_file(options, origin->path, &opts, out, error);
+}

@@ -1,0 +1,359 @@
+/* stat: how much ran, in all and by stream; for a whole machine also by privilege and cause. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <qtrail.h>
+#include <qtrail/record.h>
+
+#include "base/array.h"
+
+enum amount {
+	BLOCKS,
+	LOADS,
+	BYTES_LOADED,
+	BYTES_STORED,
+	LANES, /* the others are in the chunk's header */
+	INSTRUCTIONS = LANES,
+	STORES,
+	AMOUNTS,
+};
+
+#define PRIVILEGES 256
+#define MAX_EXTRA_COLUMNS 4
+/* A step moves at most 64 KiB, so this many cannot overflow a lane. */
+#define BATCH_STEPS 32768
+
+/* One addition counts a whole step. */
+typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
+
+struct sums {
+	uint64_t of[AMOUNTS];
+};
+
+struct cause {
+	const char *name;
+	uint64_t count;
+	bool interrupt;
+};
+
+/* A worker's, and in the end everyone's. */
+struct tally {
+	lanes *paths; /* by id */
+	size_t path_count, path_capacity;
+	struct sums *streams;
+	size_t stream_capacity;
+	uint64_t *executions; /* by path, for a whole machine */
+	size_t execution_capacity;
+	struct cause *causes; /* at twice the definition's number, plus 1 for an interrupt */
+	size_t cause_capacity;
+	struct sums privileges[PRIVILEGES];
+};
+
+static const struct {
+	struct qt_column column;
+	enum amount amount;
+} shown[] = {
+	{ { "instructions", QT_COL_COUNT }, INSTRUCTIONS },
+	{ { "blocks", QT_COL_COUNT }, BLOCKS },
+	{ { "loads", QT_COL_COUNT }, LOADS },
+	{ { "stores", QT_COL_COUNT }, STORES },
+	{ { "bytes_loaded", QT_COL_BYTES }, BYTES_LOADED },
+	{ { "bytes_stored", QT_COL_BYTES }, BYTES_STORED },
+};
+
+static lanes describe(const struct qt_path *path)
+{
+	lanes one = { !(path->flags & QT_PATH_RESUMED) };
+
+	for (uint32_t i = 0; i < path->site_count; i++) {
+		bool store = path->sites[i].flags & QT_SITE_STORE;
+
+		one[LOADS] += !store;
+		one[store ? BYTES_STORED : BYTES_LOADED] += path->sites[i].size;
+	}
+	return one;
+}
+
+static void add_lanes(struct sums *sums, lanes values, uint64_t times)
+{
+	for (int i = 0; i < LANES; i++)
+		sums->of[i] += values[i] * times;
+	sums->of[STORES] -= values[LOADS] * times; /* the caller adds all accesses */
+}
+
+static void add_sums(struct sums *into, const struct sums *from)
+{
+	for (int i = 0; i < AMOUNTS; i++)
+		into->of[i] += from->of[i];
+}
+
+static lanes sum_steps(const lanes *paths, const uint32_t *steps, size_t count)
+{
+	lanes even = { 0 }, odd = { 0 };
+	size_t i = 0;
+
+	for (; i + 4 <= count; i += 4) {
+		even += paths[steps[i]] + paths[steps[i + 2]];
+		odd += paths[steps[i + 1]] + paths[steps[i + 3]];
+	}
+	for (; i < count; i++)
+		even += paths[steps[i]];
+	return even + odd;
+}
+
+static int count_machine(struct tally *tally, const struct qt_chunk *chunk)
+{
+	if (!ARRAY_RESERVE(tally->executions, tally->execution_capacity, tally->path_count))
+		return -QT_ENOMEM;
+	for (uint32_t i = 0; i < chunk->step_count; i++)
+		tally->executions[chunk->steps[i]]++;
+	for (uint32_t i = 0; i < chunk->event_count; i++) {
+		const struct qt_event *event = &chunk->events[i];
+		bool interrupt = event->kind == QT_EVENT_INTERRUPT;
+		size_t index = (size_t)event->number * 2 + interrupt;
+
+		if (!interrupt && event->kind != QT_EVENT_EXCEPTION)
+			continue;
+		if (!ARRAY_RESERVE(tally->causes, tally->cause_capacity, index + 1))
+			return -QT_ENOMEM;
+		tally->causes[index].count++;
+	}
+	return 0;
+}
+
+static int stat_map(struct qt_run *run, const void *state, void *worker,
+		    const struct qt_chunk *chunk, struct qt_buffer *out)
+{
+	struct tally *tally = worker;
+	struct sums *sums;
+
+	(void)run, (void)state, (void)out;
+	if (!ARRAY_RESERVE(tally->paths, tally->path_capacity, chunk->path_count) ||
+	    !ARRAY_RESERVE(tally->streams, tally->stream_capacity, (size_t)chunk->stream->id + 1))
+		return -QT_ENOMEM;
+	for (; tally->path_count < chunk->path_count; tally->path_count++)
+		tally->paths[tally->path_count] = describe(chunk->paths[tally->path_count]);
+	sums = &tally->streams[chunk->stream->id];
+	sums->of[INSTRUCTIONS] += chunk->insn_count;
+	sums->of[STORES] += chunk->access_count;
+	for (size_t done = 0; done < chunk->step_count; done += BATCH_STEPS) {
+		size_t count = MIN_OF(chunk->step_count - done, BATCH_STEPS);
+
+		add_lanes(sums, sum_steps(tally->paths, chunk->steps + done, count), 1);
+	}
+	return qt_trace_info(chunk->trace)->system ? count_machine(tally, chunk) : 0;
+}
+
+static int stat_merge(struct qt_run *run, void *state, void *worker)
+{
+	const struct tally *from = worker;
+	struct tally *into = state;
+
+	if (!ARRAY_RESERVE(into->streams, into->stream_capacity, from->stream_capacity) ||
+	    !ARRAY_RESERVE(into->causes, into->cause_capacity, from->cause_capacity))
+		return -QT_ENOMEM;
+	for (size_t i = 0; i < from->stream_capacity; i++)
+		add_sums(&into->streams[i], &from->streams[i]);
+	for (size_t i = 0; i < from->cause_capacity; i++)
+		into->causes[i].count += from->causes[i].count;
+	for (uint32_t i = 0; from->executions && i < from->path_count; i++) {
+		const struct qt_path *path = qt_trace_path(qt_run_trace(run), i);
+		struct sums *sums = &into->privileges[path->block->privilege];
+
+		sums->of[INSTRUCTIONS] += from->executions[i] * path->insn_count;
+		sums->of[STORES] += from->executions[i] * path->site_count;
+		add_lanes(sums, from->paths[i], from->executions[i]);
+	}
+	return 0;
+}
+
+static bool has_accesses(const struct qt_run *run)
+{
+	return qt_trace_info(qt_run_trace(run))->events & QT_MEM;
+}
+
+/* A table of the amounts, and of @extra columns after them. */
+struct sheet {
+	struct qt_table *table;
+	uint32_t amounts, extra;
+};
+
+static int open_sheet(struct qt_run *run, const char *name, const struct qt_column *extra,
+		      uint32_t extra_count, struct sheet *sheet)
+{
+	struct qt_column columns[AMOUNTS + MAX_EXTRA_COLUMNS];
+	/* Programs need the same columns every time. People are better off without false zeros. */
+	uint32_t amounts = has_accesses(run) || qt_run_format(run) != QT_FORMAT_TEXT ? AMOUNTS : 2;
+	struct qt_table_spec spec = { sizeof(spec), name, columns, amounts + extra_count,
+				      .default_limit = 32 };
+
+	for (uint32_t i = 0; i < spec.column_count; i++)
+		columns[i] = i < amounts ? shown[i].column : extra[i - amounts];
+	*sheet = (struct sheet){ NULL, amounts, extra_count };
+	return qt_run_table(run, &spec, &sheet->table);
+}
+
+static int add_sheet_row(const struct sheet *sheet, const struct sums *sums,
+			 const union qt_cell *extra)
+{
+	union qt_cell row[AMOUNTS + MAX_EXTRA_COLUMNS];
+
+	for (uint32_t i = 0; i < sheet->amounts; i++)
+		row[i].u64 = sums->of[shown[i].amount];
+	if (extra)
+		memcpy(row + sheet->amounts, extra, sheet->extra * sizeof(*extra));
+	return qt_table_add_row(sheet->table, row);
+}
+
+static bool is_idle(const struct sums *sums)
+{
+	return !sums->of[INSTRUCTIONS] && !sums->of[BLOCKS];
+}
+
+static int report_streams(struct qt_run *run, const struct tally *tally)
+{
+	static const struct qt_column extra[] = {
+		{ "pid", QT_COL_NUMBER },
+		{ "tid", QT_COL_NUMBER },
+		{ "cpu", QT_COL_NUMBER },
+		{ "stream", QT_COL_NUMBER },
+	};
+	struct sheet sheet;
+	int err = open_sheet(run, "streams", extra, QT_COUNT(extra), &sheet);
+
+	for (uint32_t i = 0; i < tally->stream_capacity && !err; i++) {
+		if (is_idle(&tally->streams[i]))
+			continue;
+		const struct qt_stream *stream = qt_trace_stream(qt_run_trace(run), i);
+		union qt_cell cells[] = {
+			{ .i64 = stream->process->pid },
+			{ .i64 = stream->tid },
+			{ .i64 = stream->cpu },
+			{ .i64 = i },
+		};
+
+		err = add_sheet_row(&sheet, &tally->streams[i], cells);
+	}
+	return err;
+}
+
+static int report_privileges(struct qt_run *run, const struct tally *tally)
+{
+	struct sheet sheet;
+	int err = open_sheet(run, "privileges", &(struct qt_column){ "privilege", QT_COL_NUMBER },
+			     1, &sheet);
+
+	for (int i = 0; i < PRIVILEGES && !err; i++)
+		if (!is_idle(&tally->privileges[i]))
+			err = add_sheet_row(&sheet, &tally->privileges[i],
+					    &(union qt_cell){ .i64 = i });
+	return err;
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+	const struct cause *a = left, *b = right;
+	int order = strcmp(a->name, b->name);
+
+	if (a->count != b->count)
+		return a->count < b->count ? 1 : -1;
+	return order ? order : a->interrupt - b->interrupt;
+}
+
+static int report_causes(struct qt_run *run, struct tally *tally)
+{
+	static const struct qt_column columns[] = {
+		{ "cause", QT_COL_TEXT },
+		{ "kind", QT_COL_TEXT },
+		{ "count", QT_COL_COUNT },
+	};
+	static const struct qt_table_spec spec = { sizeof(spec), "exceptions", columns,
+						   QT_COUNT(columns) };
+	struct cause *causes = tally->causes;
+	struct qt_table *table;
+	int err = qt_run_table(run, &spec, &table);
+
+	for (size_t i = 0; i < tally->cause_capacity; i++) {
+		const struct qt_definition *definition = qt_trace_definition(
+			qt_run_trace(run), QT_DEFINE_EXCEPTION, (uint32_t)(i / 2));
+
+		causes[i].name = definition ? definition->name : "unknown";
+		causes[i].interrupt = i % 2;
+	}
+	if (causes)
+		qsort(causes, tally->cause_capacity, sizeof(*causes), compare_causes);
+	for (size_t i = 0; causes && i < tally->cause_capacity && causes[i].count && !err; i++) {
+		union qt_cell row[] = {
+			{ .text = causes[i].name },
+			{ .text = causes[i].interrupt ? "interrupt" : "exception" },
+			{ .u64 = causes[i].count },
+		};
+
+		err = qt_table_add_row(table, row);
+	}
+	return err;
+}
+
+static int stat_report(struct qt_run *run, void *state)
+{
+	const struct qt_trace *trace = qt_run_trace(run);
+	struct tally *tally = state;
+	struct sums total = { 0 };
+	struct sheet sheet;
+	int err = open_sheet(run, "totals", NULL, 0, &sheet);
+
+	/* Whoever runs it live has just asked for no accesses. */
+	if (!has_accesses(run) && sheet.amounts == AMOUNTS && qt_trace_file(trace))
+		qt_run_warn(
+			run,
+			"loads and stores show as 0: to count them, record with --events exec,mem");
+	for (size_t i = 0; i < tally->stream_capacity; i++)
+		add_sums(&total, &tally->streams[i]);
+	if (!err)
+		err = add_sheet_row(&sheet, &total, NULL);
+	if (!err)
+		err = report_streams(run, tally);
+	if (err || !qt_trace_info(trace)->system)
+		return err;
+	err = report_privileges(run, tally);
+	return err ? err : report_causes(run, tally);
+}
+
+static int stat_setup(struct qt_run *run, void *state)
+{
+	(void)state;
+	qt_run_want_sites(run);
+	return 0;
+}
+
+static void free_tally(void *state)
+{
+	struct tally *tally = state;
+
+	free(tally->paths);
+	free(tally->streams);
+	free(tally->executions);
+	free(tally->causes);
+}
+
+const struct qt_analysis qt_analysis_stat = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC,
+	.name = "stat",
+	.summary = "count instructions, blocks, loads and stores",
+	.help = "Shows totals, and the same for each thread or vCPU. For a whole machine it also\n"
+		"splits them by privilege, and counts exceptions by cause. A live run is faster\n"
+		"with --events exec, which leaves out loads and stores.\n"
+		"\n"
+		"Example:\n"
+		"  qtrail stat --only 'lzma_*' -- ./xz -9 words\n",
+	.state_size = sizeof(struct tally),
+	.worker_size = sizeof(struct tally),
+	.setup = stat_setup,
+	.map = stat_map,
+	.merge = stat_merge,
+	.report = stat_report,
+	.free_worker = free_tally,
+	.free_state = free_tally,
+};
