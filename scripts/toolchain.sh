@@ -36,22 +36,23 @@ loongarch64() {
 
 # musl, from Debian 13's source, with the libgcc of its compiler for bare metal.
 riscv32() {
-	local root=$1 libgcc
+	local root=$1 libgcc name
 	use_suite trixie amd64 'deb-src trixie'
 	suite_apt source --download-only musl
 	suite_apt download gcc-riscv64-unknown-elf linux-libc-dev
 	unpack . ./*.deb
 	libgcc=$root/usr/lib/gcc/riscv32-linux-musl/14
 	mkdir -p musl "$libgcc" "$root/usr/include"
-	cp usr/lib/gcc/riscv64-unknown-elf/*/rv32imafdc/ilp32d/{libgcc.a,crtbegin.o,crtend.o} "$libgcc"
-	ln -s crtbegin.o "$libgcc/crtbeginT.o"
-	ln -s crtbegin.o "$libgcc/crtbeginS.o"
-	ln -s crtend.o "$libgcc/crtendS.o"
+	cp usr/lib/gcc/riscv64-unknown-elf/*/rv32imafdc/ilp32d/libgcc.a "$libgcc"
 	llvm-ar-19 rc "$libgcc/libgcc_eh.a"
 	cp "$libgcc"/libgcc_{eh,s}.a
 	cp -RL usr/include/{linux,asm-generic} usr/lib/linux/uapi/riscv/asm "$root/usr/include"
 	write_wrapper "$root/cc" clang-19 --target=riscv32-linux-musl --sysroot="$root" \
 		-march=rv32gc -mabi=ilp32d -fuse-ld=lld -Qunused-arguments
+	# The compiler's own start files do nothing that C on musl needs.
+	for name in crtbegin{,S,T} crtend{,S}; do
+		"$root/cc" -c -x c /dev/null -o "$libgcc/$name.o"
+	done
 
 	tar -xf musl_*.orig.tar.gz -C musl --strip-components=1
 	cd musl

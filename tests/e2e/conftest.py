@@ -1,5 +1,6 @@
 """The fixtures qtrail, target and engine. A test that takes the last two runs on each."""
 
+import re
 import resource
 
 import pytest
@@ -31,10 +32,12 @@ def pytest_generate_tests(metafunc):
         marker = metafunc.definition.get_closest_marker(name)
         return marker.args if marker else default
 
-    if "target" in metafunc.fixturenames:
+    explicit = [name for marker in metafunc.definition.iter_markers("parametrize")
+                for name in re.findall(r"\w+", str(marker.args[0]))]
+    if "target" in metafunc.fixturenames and "target" not in explicit:
         names = marked("targets", TARGETS)
         metafunc.parametrize("target", [TARGETS[name] for name in names], ids=names)
-    if "engine" in metafunc.fixturenames:
+    if "engine" in metafunc.fixturenames and "engine" not in explicit:
         metafunc.parametrize("engine", marked("engines", ENGINES))
 
 

@@ -21,6 +21,12 @@ class Result:
     stderr: str
 
 
+def bare_environment():
+    """Just what qtrail needs to find its QEMUs."""
+    names = ["PATH", "HOME", "QTRAIL_CACHE", "XDG_CACHE_HOME", "QEMU_SOURCE"]
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
 def shell_status(returncode):
     return 128 - returncode if returncode < 0 else returncode
 

@@ -49,7 +49,8 @@ class Target:
         command = [*self.compiler(libc), "-O2", "-g", "-D_GNU_SOURCE", f"-I{GUESTS}", source,
                    *linking, *(["-pthread"] if libc else ["-nostdlib"]), *flags]
         headers = sorted({*GUESTS.glob("*.h"), *source.parent.glob("*.h")})
-        path = compile_cached(name or source.stem, command, [source, *headers])
+        others = [flag for flag in flags if isinstance(flag, Path)]
+        path = compile_cached(name or source.stem, command, [source, *others, *headers])
         return Program(path, self, None if static else self.sysroot)
 
 
@@ -84,10 +85,24 @@ class Program:
     def address(self, symbol):
         return self.symbols[symbol].start
 
+    def read(self, address, size):
+        """Bytes of the file, by the address that they are linked for."""
+        headers = run("llvm-readelf-19", "--program-headers", self.path).stdout
+        for fields in (line.split() for line in headers.splitlines() if " LOAD " in line):
+            offset, start, _, length = (int(field, 16) for field in fields[1:5])
+            if start <= address < start + length:
+                return self.path.read_bytes()[offset + address - start:][:size]
+        raise LookupError(f"{self} has nothing at {address:#x}")
+
     def run(self, *args, qemu_args=(), stock=True, **options):
         """Run under QEMU, with no qtrail."""
         return run(self.target.qemu(stock), *self.loader_options, *qemu_args, self, *args,
                    **options)
+
+
+def sysroot(target):
+    """A folder with Debian's own programs in usr/bin, for aarch64, x86_64 or riscv64."""
+    return provide("scripts/sysroot.sh", target.name)
 
 
 TARGETS = {target.name: target for target in [

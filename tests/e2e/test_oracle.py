@@ -1,0 +1,106 @@
+"""Whole programs against unpatched QEMU's logs, and qtrail's ways of running against each other."""
+
+import pytest
+from harness import Trace, oracle
+from harness.random_program import random_program
+
+# A round of workout.c takes about 100,000 instructions.
+LONG_ROUNDS = {"aarch64": 110, "x86_64": 110, "mips": 110}
+LOGS = ["addresses", "accesses"]
+
+
+def record_on_both_engines(qtrail, program, *args):
+    return {engine: qtrail.record(program, *args, engine=engine, events="exec,mem",
+                                  **oracle.pinned_capture(program.target))
+            for engine in ["inline", "callback"]}
+
+
+def agree(log, traces, program, *args):
+    """Returns the number of instructions."""
+    verdicts = oracle.compare(log, traces, program, *args)
+    count = verdicts["inline"]["instructions"]
+    assert verdicts["callback"]["instructions"] == count
+    if log == "accesses":
+        assert verdicts["inline"]["accesses"] > count / 20
+    return count
+
+
+@pytest.mark.parametrize("log", LOGS)
+def test_static_program(qtrail, target, log):
+    program = target.build("workout.c")
+    rounds = LONG_ROUNDS.get(target.name, 3)
+    count = agree(log, record_on_both_engines(qtrail, program, rounds), program, rounds)
+    assert count > (10_000_000 if target.name in LONG_ROUNDS else 100_000)
+
+
+def test_dynamic_program(qtrail, target):
+    program = target.build("workout.c", static=False)
+    traces = record_on_both_engines(qtrail, program)
+    for log in LOGS:
+        assert agree(log, traces, program) > 30_000
+    for trace in traces.values():
+        qtrail("check", "-i", trace)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_program(qtrail, target, seed, tmp_path):
+    source = tmp_path / "random.c"
+    source.write_text(random_program(seed))
+    program = target.build(source)
+    traces = record_on_both_engines(qtrail, program)
+    assert qtrail.last.stdout == program.run().stdout
+    for log in LOGS:
+        assert agree(log, traces, program) > 10_000
+    for trace in traces.values():
+        qtrail("check", "-i", trace)
+
+
+@pytest.mark.targets("aarch64")
+@pytest.mark.parametrize("log", LOGS)
+def test_the_comparison_notices_another_run(qtrail, target, log):
+    program = target.build("workout.c")
+    traces = record_on_both_engines(qtrail, program, 1)
+    with pytest.raises(AssertionError, match="QEMU, line"):
+        oracle.compare(log, traces, program, 2)
+
+
+def test_engines_agree_on_values(qtrail, target, tmp_path):
+    source = tmp_path / "random.c"
+    source.write_text(random_program(0))
+    program = target.build(source)
+    functions = [place for name, place in program.symbols.items() if name.startswith("step")]
+    inline, callback = (
+        Trace(qtrail.record(program, engine=engine, events="exec,mem,values",
+                            **oracle.pinned_capture(target)), *functions).stream.insns
+        for engine in ["inline", "callback"])
+    assert len(inline) > 5_000
+    for mine, theirs in zip(inline, callback, strict=True):
+        assert mine == theirs
+
+
+@pytest.mark.targets("aarch64", "x86_64", "mips")
+def test_live_equals_file_for_any_number_of_workers(qtrail, target, engine):
+    program = target.build("workout.c")
+    options = {"engine": engine, "events": "exec,mem"}
+
+    def results(tables):
+        return [tables[name] for name in ["stat.totals", "hotpages.pages", "cache.caches"]]
+
+    tools = "stat,hotpages,cache"
+    trace = qtrail.record(program, 20, **options, **oracle.pinned_capture(target))
+    expected = results(qtrail.json(tools, "-i", trace, "-j", 1))
+    assert expected[0][0]["instructions"] == Trace(trace).stream.retired
+    assert results(qtrail.json(tools, "-i", trace, "-j", 4)) == expected
+    for workers in 1, 4:
+        live = qtrail.live(tools, program, 20, **options,
+                           **oracle.pinned_capture(target, "-j", workers))
+        assert results(live) == expected
+
+
+@pytest.mark.targets("aarch64", "x86_64", "mips")
+def test_the_size_of_the_pipe_does_not_show(qtrail, target, engine):
+    program = target.build("workout.c")
+    digests = {Trace(qtrail.record(program, 5, engine=engine,
+                                   **oracle.pinned_capture(target, *flags))).stream.digest
+               for flags in [[], ["--chunk-size=16K", "--buffers=2"], ["--chunk-size=1M"]]}
+    assert len(digests) == 1

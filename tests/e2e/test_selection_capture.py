@@ -1,0 +1,45 @@
+"""Selecting at capture gives what the program's text says, and what selecting on reading gives."""
+
+import pytest
+from harness import Trace, oracle
+
+# main() makes 10 turns, then outer() calls inner() three times for 2 each, then 10 more.
+SELECTIONS = [
+    ("--only turn", 26),
+    ("--only outer", 0),
+    ("--only outer --callees", 6),
+    ("--only inn* --callees", 6),
+    ("--exclude turn", 0),
+    ("--exclude outer", 26),
+    ("--start outer", 16),
+    ("--start inner#3", 12),
+    ("--stop inner#2", 12),
+    ("--start outer --stop inner#3", 4),
+    ("--skip 1000 --count 10", None),
+]
+
+
+@pytest.mark.parametrize("flags, turns", SELECTIONS, ids=[flags for flags, _ in SELECTIONS])
+@pytest.mark.targets("aarch64", "x86_64", "mips")
+def test_selection(qtrail, target, engine, flags, turns):
+    program = target.build("nested.c")
+    whole = qtrail.record(program, engine=engine, **oracle.pinned_capture(target))
+    part = qtrail.record(program, engine=engine, **oracle.pinned_capture(target, *flags.split()))
+    assert qtrail.last.stdout == "done\n"
+    qtrail("check", "-i", part)
+    stream = Trace(part, program.address("turn")).stream
+    assert stream.retired == 10 if turns is None else stream.count == turns
+    assert qtrail.json("execlog", "-i", part) == qtrail.json("execlog", "-i", whole, *flags.split())
+
+
+@pytest.mark.targets("aarch64")
+def test_last_keeps_the_newest_part(qtrail, target, engine):
+    program = target.build("workout.c")
+    whole, last = (qtrail.record(program, 300, engine=engine,
+                                 **oracle.pinned_capture(target, *flags))
+                   for flags in [[], ["--last=1M"]])
+    kept, total = (Trace(trace).stream.retired for trace in (last, whole))
+    assert 1000 < kept < total / 2
+    assert last.stat().st_size < 2 << 20
+    assert qtrail.json("execlog", "-i", last, "--skip", kept - 1000) == \
+        qtrail.json("execlog", "-i", whole, "--skip", total - 1000)

@@ -1,0 +1,13 @@
+# Programs that the end-to-end tests run. They see a trace through the public API alone.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/e2e)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/e2e)
+
+add_library(walk OBJECT walk.c)
+foreach(name dump oracle)
+	add_executable(${name} ${name}.c)
+	target_link_libraries(${name} PRIVATE walk shared)
+endforeach()
+
+add_library(fixed_layout MODULE fixed_layout.c)
+add_library(lazy_flush MODULE lazy_flush.c)
+add_custom_target(e2e-tools DEPENDS dump oracle fixed_layout lazy_flush)

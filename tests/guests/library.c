@@ -1,0 +1,5 @@
+/* A library with one function, NAME. */
+int NAME(int value)
+{
+	return value + 1;
+}
