@@ -6,7 +6,9 @@
 /* A line TOOL(name) adds the `const struct qt_analysis qt_analysis_name` of its own file. */
 /* clang-format off */
 #define TOOLS \
+	TOOL(info) \
 	TOOL(stat) \
+	TOOL(execlog) \
 	TOOL(hotblocks) \
 	TOOL(hotpages) \
 	TOOL(cache) \

@@ -1,0 +1,184 @@
+/* Events in words. */
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "tools/execlog/execlog.h"
+
+#define SHOWN_BYTES 16
+
+static const char *name_of(const struct qt_trace *trace, enum qt_definition_kind kind,
+			   uint32_t number)
+{
+	const struct qt_definition *definition = qt_trace_definition(trace, kind, number);
+
+	return definition ? definition->name : "unknown";
+}
+
+static void add_named(struct text *text, const char *name, const char *kind, uint64_t number)
+{
+	if (name)
+		text_add(text, "%s", name);
+	else
+		text_add(text, "%s %" PRIu64, kind, number);
+}
+
+static void add_value(const struct qt_trace *trace, const struct qt_syscall_value *value,
+		      struct text *text)
+{
+	switch (value->type) {
+	case QT_VALUE_SIGNED:
+	case QT_VALUE_FOLDER:
+	case QT_VALUE_SIGNAL:
+		text_add(text, "%" PRId64, (int64_t)value->value);
+		break;
+	case QT_VALUE_UNSIGNED:
+		text_add(text, "%" PRIu64, value->value);
+		break;
+	case QT_VALUE_MODE:
+		text_add(text, "%#" PRIo64, value->value);
+		break;
+	case QT_VALUE_ERRNO:
+		add_named(text, qt_errno_name(trace, (uint32_t)value->value), "error",
+			  value->value);
+		break;
+	default:
+		text_add(text, "%#" PRIx64, value->value);
+	}
+}
+
+static void describe_syscall(const struct qt_trace *trace, const struct qt_event *event,
+			     struct text *text)
+{
+	struct qt_syscall_value values[QT_SYSCALL_ARGUMENTS];
+
+	add_named(text, qt_syscall_name(trace, event->number), "syscall", event->number);
+	if (event->kind == QT_EVENT_SYSCALL_RETURN) {
+		qt_syscall_result(trace, event, values);
+		text_add(text, " returns ");
+		add_value(trace, values, text);
+		return;
+	}
+	size_t count = qt_syscall_arguments(trace, event, values);
+
+	text_add(text, "(");
+	for (size_t i = 0; i < count; i++) {
+		text_add(text, "%s", i ? ", " : "");
+		add_value(trace, &values[i], text);
+	}
+	text_add(text, ")");
+}
+
+static void add_signal(const struct qt_trace *trace, uint64_t number, struct text *text)
+{
+	add_named(text, number ? qt_signal_name(trace, (uint32_t)number) : "a signal", "signal",
+		  number);
+}
+
+static void describe_end(const struct qt_trace *trace, const struct qt_event *event,
+			 struct text *text)
+{
+	if (event->number == QT_END_EXIT) {
+		text_add(text, "ends with status %" PRIu64, event->value);
+	} else if (event->number == QT_END_SIGNAL) {
+		text_add(text, "killed by ");
+		add_signal(trace, event->value, text);
+	} else {
+		text_add(text,
+			 event->number == QT_END_EXEC ? "replaced by exec" : "ended from outside");
+	}
+}
+
+static void add_data(const struct qt_event *event, struct text *text)
+{
+	if (!event->size)
+		return;
+	text_add(text, ": ");
+	text_add_hex(text, event->data, MIN_OF(event->size, SHOWN_BYTES), false);
+	text_add(text, "%s", event->size > SHOWN_BYTES ? "..." : "");
+}
+
+static void describe_memory(const struct qt_trace *trace, const struct qt_event *event,
+			    struct text *text)
+{
+	const struct qt_mapping *mapping =
+		event->kind == QT_EVENT_MAP ? qt_trace_mapping(trace, event->number) : NULL;
+
+	if (event->kind == QT_EVENT_SYSTEM_WRITE)
+		text_add(text, "the system writes");
+	else
+		text_add(text, event->kind == QT_EVENT_MAP ? "map" : "unmap");
+	text_add(text, " 0x%" PRIx64 "..0x%" PRIx64, event->address, event->address + event->value);
+	if (mapping)
+		text_add(text, " %s", mapping->name);
+	add_data(event, text);
+}
+
+static void describe_break(const struct qt_trace *trace, const struct qt_event *event,
+			   struct text *text)
+{
+	if (event->kind == QT_EVENT_SIGNAL) {
+		text_add(text, "handler for ");
+		add_signal(trace, event->number, text);
+	} else {
+		text_add(text, "%s %s",
+			 event->kind == QT_EVENT_EXCEPTION ? "exception" : "interrupt",
+			 name_of(trace, QT_DEFINE_EXCEPTION, event->number));
+	}
+	text_add(text, " at 0x%" PRIx64, event->address);
+	if (event->value)
+		text_add(text, ", %s 0x%" PRIx64,
+			 event->kind == QT_EVENT_SIGNAL ? "address" : "cause", event->value);
+}
+
+void describe_event(const struct qt_chunk *chunk, const struct qt_event *event, struct text *text)
+{
+	static const char *const plain[] = {
+		[QT_EVENT_IDLE] = "idle",
+		[QT_EVENT_RESUME] = "resume",
+		[QT_EVENT_RESET] = "reset",
+	};
+	const struct qt_trace *trace = chunk->trace;
+
+	switch (event->kind) {
+	case QT_EVENT_START:
+		if (chunk->stream->id)
+			text_add(text, "stream %u begins", chunk->stream->id);
+		break;
+	case QT_EVENT_END:
+		describe_end(trace, event, text);
+		break;
+	case QT_EVENT_SYSCALL:
+	case QT_EVENT_SYSCALL_RETURN:
+		describe_syscall(trace, event, text);
+		break;
+	case QT_EVENT_SYSCALL_PATH:
+		text_add(text, "path \"%.*s\"", (int)event->size,
+			 event->size ? (const char *)event->data : "");
+		break;
+	case QT_EVENT_SYSTEM_WRITE:
+	case QT_EVENT_MAP:
+	case QT_EVENT_UNMAP:
+		describe_memory(trace, event, text);
+		break;
+	case QT_EVENT_SIGNAL:
+	case QT_EVENT_EXCEPTION:
+	case QT_EVENT_INTERRUPT:
+		describe_break(trace, event, text);
+		break;
+	case QT_EVENT_GAP:
+		text_add(text, event->address ? "gap from 0x%" PRIx64 : "gap", event->address);
+		break;
+	case QT_EVENT_PROBE:
+		text_add(text, "probe %s", name_of(trace, QT_DEFINE_PROBE, event->number));
+		add_data(event, text);
+		break;
+	case QT_EVENT_USER:
+		text_add(text, "hook %u, 0x%" PRIx64 ", 0x%" PRIx64, event->number, event->address,
+			 event->value);
+		add_data(event, text);
+		break;
+	default:
+		if (event->kind < QT_COUNT(plain) && plain[event->kind])
+			text_add(text, "%s", plain[event->kind]);
+	}
+}
