@@ -24,7 +24,7 @@ deps:
 
 demo: all
 	@scripts/deps.sh qemu demo
-	@examples/demo.sh
+	@examples/demo/run.sh
 
 test: lint unit sanitize e2e
 

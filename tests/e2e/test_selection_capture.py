@@ -43,3 +43,14 @@ def test_last_keeps_the_newest_part(qtrail, target, engine):
     assert last.stat().st_size < 2 << 20
     assert qtrail.json("execlog", "-i", last, "--skip", kept - 1000) == \
         qtrail.json("execlog", "-i", whole, "--skip", total - 1000)
+
+
+@pytest.mark.targets("aarch64")
+def test_selecting_a_process_or_a_thread(qtrail, target):
+    program = target.build("processes.c")
+    trace = qtrail.record(program, "fork")
+    parent, child = qtrail.last.stdout.split()
+    for flag, number, turns in [("--pid", parent, 400), ("--pid", child, 250),
+                                ("--thread", parent, 400)]:
+        blocks = qtrail.json("hotblocks", "-i", trace, "--only", "turn", flag, number)["blocks"]
+        assert sum(block["executions"] for block in blocks) == turns
