@@ -93,6 +93,11 @@ enum qt_value_type {
 	QT_VALUE_ERRNO, /* a result: the call failed with this positive number */
 };
 
+/* Two numbers that are QEMU's own. The guest never sees them. */
+#define QT_ERRNO_RESTART 512 /* a signal came first, and the call will be made again */
+#define QT_ERRNO_RESUMED \
+	513 /* there is no result: the call set every register, as sigreturn does */
+
 struct qt_syscall_value {
 	uint64_t value;
 	uint32_t type; /* enum qt_value_type */

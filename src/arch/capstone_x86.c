@@ -62,7 +62,7 @@ static enum qt_class class_of(const cs_insn *insn, const char *name, bool vector
 		{ QT_CLASS_CACHE, "prefetch* clflush* clwb invd wbinvd" },
 		{ QT_CLASS_CRYPTO, "aes* vaes* sha1* sha256* pclmul* vpclmul* crc32" },
 		{ QT_CLASS_STORE,
-		  "push* enter fxsave* xsave* fst fstp fist* fnst* stmxcsr vstmxcsr" },
+		  "push* enter fxsave* xsave* fst fstp fist* fnst* fnsave fbstp stmxcsr vstmxcsr" },
 		{ QT_CLASS_LOAD,
 		  "pop popf* popa* leave xlatb fxrstor* xrstor* fild ldmxcsr vldmxcsr" },
 		{ QT_CLASS_SYSTEM,

@@ -44,6 +44,8 @@ const char *arch_syscall_name(const struct arch *arch, uint32_t number)
 
 const char *arch_errno_name(const struct arch *arch, uint32_t number)
 {
+	if (number == QT_ERRNO_RESTART)
+		return "ERESTARTSYS";
 	return name_in(&abi_of(arch)->errnos, number);
 }
 

@@ -21,6 +21,9 @@
 	TOOL(export_bbv) \
 	TOOL(export_llvm_profgen) \
 	TOOL(record) \
+	TOOL(howvec) \
+	TOOL(syscalls) \
+	TOOL(check) \
 	/* the end */
 /* clang-format on */
 

@@ -1,0 +1,318 @@
+/* syscalls: the calls that a guest made, or how many of each. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/map.h"
+#include "tools/common/tool.h"
+
+#define LINUX_AT_FDCWD (-100)
+#define NAME_SIZE 32
+
+/* A call that has not returned yet. */
+struct call {
+	const struct qt_stream *stream; /* NULL if there is none */
+	uint32_t number;
+	size_t count;
+	struct qt_syscall_value args[QT_SYSCALL_ARGUMENTS];
+	char *paths[QT_SYSCALL_ARGUMENTS];
+};
+
+struct total {
+	char name[NAME_SIZE];
+	uint64_t calls, errors;
+};
+
+struct syscalls {
+	bool summary, failed;
+	const char **globs;
+	size_t glob_count, glob_capacity;
+	const struct qt_trace *trace;
+	struct call *calls; /* by stream */
+	size_t call_capacity;
+	struct map totals; /* by number */
+	struct qt_table *log;
+	struct qt_buffer text;
+};
+
+static int syscalls_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct syscalls *sys = state;
+
+	(void)run;
+	sys->summary |= strcmp(name, "summary") == 0;
+	sys->failed |= strcmp(name, "failed") == 0;
+	if (strcmp(name, "name") != 0)
+		return 0;
+	if (!ARRAY_RESERVE(sys->globs, sys->glob_capacity, sys->glob_count + 1))
+		return -QT_ENOMEM;
+	sys->globs[sys->glob_count++] = value;
+	return 0;
+}
+
+static int syscalls_start(struct qt_run *run, void *state)
+{
+	static const struct qt_column columns[] = {
+		{ "pid", QT_COL_NUMBER, 7 },	{ "tid", QT_COL_NUMBER, 7 },
+		{ "syscall", QT_COL_TEXT, 17 }, { "result", QT_COL_JSON, 14 },
+		{ "error", QT_COL_TEXT, 8 },	{ "arguments", QT_COL_TEXT },
+	};
+	struct syscalls *sys = state;
+	struct qt_table_spec spec = TABLE_SPEC("calls", columns, 0);
+
+	sys->trace = qt_run_trace(run);
+	if (qt_trace_info(sys->trace)->system)
+		return qt_run_fail(run, QT_EMISSING,
+				   "a whole machine's syscalls are only exceptions; trace the "
+				   "program by itself");
+	spec.flags = QT_TABLE_STREAMED;
+	return sys->summary ? 0 : qt_run_table(run, &spec, &sys->log);
+}
+
+static void format_value(const struct qt_trace *trace, struct qt_syscall_value value,
+			 char text[NAME_SIZE])
+{
+	const char *signal = qt_signal_name(trace, (uint32_t)value.value);
+
+	if (value.type == QT_VALUE_SIGNAL && signal)
+		snprintf(text, NAME_SIZE, "%s", signal);
+	else if (value.type == QT_VALUE_FOLDER && (int64_t)value.value == LINUX_AT_FDCWD)
+		snprintf(text, NAME_SIZE, "AT_FDCWD");
+	else if (value.type == QT_VALUE_SIGNED || value.type == QT_VALUE_FOLDER)
+		snprintf(text, NAME_SIZE, "%" PRId64, (int64_t)value.value);
+	else if (value.type == QT_VALUE_ERRNO)
+		snprintf(text, NAME_SIZE, "-%" PRIu64, value.value);
+	else if (value.type == QT_VALUE_UNSIGNED || value.type == QT_VALUE_SIGNAL)
+		snprintf(text, NAME_SIZE, "%" PRIu64, value.value);
+	else if (value.type == QT_VALUE_MODE)
+		snprintf(text, NAME_SIZE, "%#" PRIo64, value.value);
+	else
+		snprintf(text, NAME_SIZE, "%#" PRIx64, value.value);
+}
+
+static const char *format_arguments(struct syscalls *sys, const struct call *call)
+{
+	struct qt_buffer *out = &sys->text;
+
+	out->size = 0;
+	for (size_t i = 0; i < call->count; i++) {
+		const char *path = call->paths[call->args[i].index], *quote = path ? "\"" : "";
+		size_t room = (path ? strlen(path) : 0) + NAME_SIZE + sizeof(", \"\"");
+		char *end = qt_buffer_reserve(out, room), number[NAME_SIZE];
+
+		if (!end)
+			return NULL;
+		format_value(sys->trace, call->args[i], number);
+		out->size += (size_t)snprintf(end, room, "%s%s%s%s", i ? ", " : "", quote,
+					      path ? path : number, quote);
+	}
+	return call->count ? out->data : "";
+}
+
+static int log_call(struct syscalls *sys, const struct call *call, const char *name,
+		    const struct qt_syscall_value *result)
+{
+	enum qt_format format = qt_table_format(sys->log);
+	bool json = format == QT_FORMAT_JSON || format == QT_FORMAT_MEMORY;
+	const char *arguments = format_arguments(sys, call), *error = NULL;
+	char number[NAME_SIZE] = "", value[NAME_SIZE + 2];
+
+	if (result)
+		format_value(sys->trace, *result, number);
+	if (result && result->type == QT_VALUE_ERRNO)
+		error = qt_errno_name(sys->trace, (uint32_t)result->value);
+	if (result && json && (result->type == QT_VALUE_POINTER || result->type == QT_VALUE_MODE))
+		snprintf(value, sizeof(value), "\"%s\"", number);
+	else
+		snprintf(value, sizeof(value), "%s", !result && json ? "null" : number);
+	union qt_cell cells[] = {
+		{ .i64 = call->stream->process->pid },
+		{ .i64 = call->stream->tid },
+		{ .text = name },
+		{ .text = value },
+		{ .text = error },
+		{ .text = arguments },
+	};
+
+	return arguments ? qt_table_add_row(sys->log, cells) : -QT_ENOMEM;
+}
+
+static bool is_wanted(const struct syscalls *sys, const char *name)
+{
+	for (size_t i = 0; i < sys->glob_count; i++) {
+		if (fnmatch(sys->globs[i], name, 0) == 0)
+			return true;
+	}
+	return sys->glob_count == 0;
+}
+
+static int add_call(struct syscalls *sys, const struct call *call,
+		    const struct qt_syscall_value *result)
+{
+	const char *known = qt_syscall_name(sys->trace, call->number);
+	bool failed = result && result->type == QT_VALUE_ERRNO;
+	char name[NAME_SIZE];
+
+	if (known)
+		snprintf(name, sizeof(name), "%s", known);
+	else
+		snprintf(name, sizeof(name), "syscall_%" PRIu32, call->number);
+	if (!is_wanted(sys, name) || (sys->failed && !failed))
+		return 0;
+	if (!sys->summary)
+		return log_call(sys, call, name, result);
+	struct total *total = map_insert(&sys->totals, call->number, sizeof(*total));
+
+	if (!total)
+		return -QT_ENOMEM;
+	memcpy(total->name, name, sizeof(name));
+	total->calls++;
+	total->errors += failed;
+	return 0;
+}
+
+static void drop_call(struct call *call)
+{
+	for (size_t i = 0; i < QT_SYSCALL_ARGUMENTS; i++)
+		free(call->paths[i]);
+	*call = (struct call){ 0 };
+}
+
+/* @event is its return, or NULL if it has none. */
+static int finish_call(struct syscalls *sys, struct call *call, const struct qt_event *event)
+{
+	struct qt_syscall_value result;
+
+	if (event)
+		qt_syscall_result(sys->trace, event, &result);
+	bool returns =
+		event && !(result.type == QT_VALUE_ERRNO && result.value == QT_ERRNO_RESUMED);
+	int err = call->stream ? add_call(sys, call, returns ? &result : NULL) : 0;
+
+	drop_call(call);
+	return err;
+}
+
+static int take_event(struct syscalls *sys, const struct qt_stream *stream,
+		      const struct qt_event *event)
+{
+	struct call *call = &sys->calls[stream->id];
+	int err = 0;
+
+	if (event->kind == QT_EVENT_SYSCALL_RETURN)
+		return finish_call(sys, call, event);
+	if (event->kind == QT_EVENT_SYSCALL || event->kind == QT_EVENT_END)
+		err = finish_call(sys, call, NULL);
+	if (event->kind == QT_EVENT_SYSCALL) {
+		call->stream = stream;
+		call->number = event->number;
+		call->count = qt_syscall_arguments(sys->trace, event, call->args);
+	} else if (event->kind == QT_EVENT_SYSCALL_PATH && event->number < QT_SYSCALL_ARGUMENTS) {
+		char **path = &call->paths[event->number];
+
+		free(*path);
+		*path = strndup(event->size ? event->data : "", event->size);
+		err = *path ? 0 : -QT_ENOMEM;
+	}
+	return err;
+}
+
+static int syscalls_ordered(struct qt_run *run, void *state, uint32_t lane,
+			    const struct qt_chunk *chunk, const struct qt_buffer *mapped)
+{
+	struct syscalls *sys = state;
+	int err = 0;
+
+	(void)run, (void)lane, (void)mapped;
+	if (!ARRAY_RESERVE(sys->calls, sys->call_capacity, chunk->stream->id + 1U))
+		return -QT_ENOMEM;
+	for (uint32_t i = 0; !err && i < chunk->event_count; i++)
+		err = take_event(sys, chunk->stream, &chunk->events[i]);
+	return !err && sys->log && qt_table_full(sys->log) ? QT_DETACH : err;
+}
+
+static int by_calls(const void *left, const void *right)
+{
+	const struct total *a = left, *b = right;
+
+	return a->calls != b->calls ? COMPARE(b->calls, a->calls) : strcmp(a->name, b->name);
+}
+
+static int report_summary(struct qt_run *run, const struct syscalls *sys)
+{
+	static const struct qt_column columns[] = {
+		{ "syscall", QT_COL_TEXT },
+		{ "calls", QT_COL_COUNT },
+		{ "errors", QT_COL_COUNT },
+	};
+	struct total *rows = calloc(sys->totals.count + 1, sizeof(*rows));
+	struct qt_table *table;
+	size_t cursor = 0;
+
+	if (!rows)
+		return -QT_ENOMEM;
+	for (size_t i = 0; i < sys->totals.count; i++)
+		rows[i] = *(struct total *)map_next(&sys->totals, &cursor, NULL);
+	tool_sort(rows, sys->totals.count, sizeof(*rows), by_calls);
+	int err = qt_run_table(run, &TABLE_SPEC("summary", columns, 0), &table);
+
+	for (size_t i = 0; !err && i < sys->totals.count; i++) {
+		union qt_cell cells[] = { { .text = rows[i].name },
+					  { .u64 = rows[i].calls },
+					  { .u64 = rows[i].errors } };
+
+		err = qt_table_add_row(table, cells);
+	}
+	free(rows);
+	return err;
+}
+
+static int syscalls_report(struct qt_run *run, void *state)
+{
+	struct syscalls *sys = state;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < sys->call_capacity; i++)
+		err = finish_call(sys, &sys->calls[i], NULL);
+	return err || !sys->summary ? err : report_summary(run, sys);
+}
+
+static void syscalls_free(void *state)
+{
+	struct syscalls *sys = state;
+
+	for (size_t i = 0; i < sys->call_capacity; i++)
+		drop_call(&sys->calls[i]);
+	free(sys->calls);
+	free(sys->globs);
+	free(sys->text.data);
+	map_free(&sys->totals);
+}
+
+static const struct qt_option syscalls_options[] = {
+	{ "summary", NULL, "count calls and errors by name, instead of listing them" },
+	{ "name", "GLOB", "only calls with such a name; may be repeated" },
+	{ "failed", NULL, "only calls that failed" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_syscalls = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.name = "syscalls",
+	.summary = "list system calls with their arguments and results",
+	.help = "A call is listed when it returns. One that never does has no result.\n"
+		"\n"
+		"Example:\n"
+		"  qtrail syscalls --name 'open*' --failed -- ./program",
+	.options = syscalls_options,
+	.state_size = sizeof(struct syscalls),
+	.option = syscalls_option,
+	.start = syscalls_start,
+	.ordered = syscalls_ordered,
+	.report = syscalls_report,
+	.free_state = syscalls_free,
+};
