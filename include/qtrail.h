@@ -11,6 +11,7 @@
 #include <qtrail/base.h>
 #include <qtrail/branch.h>
 #include <qtrail/guest.h>
+#include <qtrail/lockstep.h>
 #include <qtrail/record.h>
 #include <qtrail/source.h>
 #include <qtrail/symbols.h>

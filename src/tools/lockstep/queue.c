@@ -1,0 +1,102 @@
+#include "tools/lockstep/queue.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+
+static void fail(struct queue *queue, int error)
+{
+	if (!queue->error)
+		queue->error = error ? error : EIO;
+}
+
+/* Make room for @more at the tail. Moving down only when half is unused keeps that cheap. */
+static bool make_room(struct queue *queue, size_t more)
+{
+	size_t held = queue_held(queue);
+
+	if (queue->head && queue->head >= held) {
+		memmove(queue->items, queue->items + queue->head, held * sizeof(struct item));
+		queue->head = 0;
+		queue->tail = held;
+	}
+	if (ARRAY_RESERVE(queue->items, queue->capacity, queue->tail + more))
+		return true;
+	fail(queue, ENOMEM);
+	return false;
+}
+
+static FILE *open_temporary(void)
+{
+	const char *folder = getenv("TMPDIR");
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/qtrail-XXXXXX", folder && *folder ? folder : "/tmp");
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
+		return NULL;
+	unlink(path);
+	FILE *file = fdopen(fd, "w");
+
+	if (!file)
+		close(fd);
+	return file;
+}
+
+void queue_push_slowly(struct queue *queue, struct item item)
+{
+	queue->room = 0;
+	if (queue->error)
+		return;
+	if (queue->spill_tail || queue_held(queue) >= queue->limit) {
+		if (!queue->spill)
+			queue->spill = open_temporary();
+		if (queue->spill && fwrite_unlocked(&item, sizeof(item), 1, queue->spill) == 1)
+			queue->spill_tail++;
+		else
+			fail(queue, errno);
+	} else if (make_room(queue, 1)) {
+		queue->items[queue->tail++] = item;
+		queue->room = MIN_OF(queue->capacity, queue->head + queue->limit);
+	}
+}
+
+void queue_refill(struct queue *queue)
+{
+	size_t count =
+		MIN_OF(queue->spill_tail - queue->spill_head, queue->limit - queue_held(queue));
+	size_t size = count * sizeof(struct item);
+	off_t offset = (off_t)(queue->spill_head * sizeof(struct item));
+
+	if (!count || queue->error || !make_room(queue, count))
+		return;
+	if (fflush(queue->spill) || pread(fileno(queue->spill), queue->items + queue->tail, size,
+					  offset) != (ssize_t)size) {
+		fail(queue, errno);
+		return;
+	}
+	/* Give the disk space back. A file system that cannot does no harm. */
+	fallocate(fileno(queue->spill), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset,
+		  (off_t)size);
+	queue->tail += count;
+	queue->spill_head += count;
+	if (queue->spill_head < queue->spill_tail)
+		return;
+	fclose(queue->spill);
+	queue->spill = NULL;
+	queue->spill_head = queue->spill_tail = 0;
+}
+
+void queue_free(struct queue *queue)
+{
+	free(queue->items);
+	if (queue->spill)
+		fclose(queue->spill);
+	*queue = (struct queue){ .limit = queue->limit, .error = queue->error };
+}
