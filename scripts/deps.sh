@@ -55,7 +55,7 @@ list_missing() {
 	for name in cc cmake ninja pkg-config; do
 		command -v "$name" >/dev/null || missing+=("$name")
 	done
-	for name in libzstd libxxhash libelf libdw capstone; do
+	for name in libzstd libxxhash libelf libdw capstone libxml-2.0; do
 		pkg-config --exists "$name" 2>/dev/null || missing+=("$name")
 	done
 	if [ "$*" != build ] || [ ${#missing[@]} -gt 0 ]; then

@@ -12,6 +12,7 @@
 	TOOL(hotblocks) \
 	TOOL(hotpages) \
 	TOOL(cache) \
+	TOOL(hwprofile) \
 	TOOL(branches) \
 	TOOL(predict) \
 	TOOL(export_champsim) \
