@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/output.h"
 
 static const struct option_group file_option = {
 	"Output",
@@ -44,15 +45,26 @@ static int add_format(struct options *options, const char *name, struct qt_error
 		       guess_hint(&guess, "", "'qtrail help export' lists them"));
 }
 
-static int run(const char *const *argv, struct options *options)
+/* SimPoint chooses intervals of one run, and they are then cut from another. */
+static bool needs_repeatable_run(const struct tool *tool)
 {
-	bool live = runs_guest(argv, options), named = argv[0] && argv[0][0] != '-';
+	for (size_t i = 0; i < tool->args.count; i++) {
+		if (strstr(tool->args.items[i], "simpoints=") == tool->args.items[i])
+			return true;
+	}
+	return !strcmp(tool->analysis->name, "export-bbv");
+}
+
+/* @format is NULL if none was given. */
+static int run_format(const char *format, const char *const *argv, struct options *options)
+{
+	bool live = runs_guest(argv, options);
 	struct qt_error error;
 
-	if ((named && add_format(options, argv[0], &error)) ||
-	    options_parse(options, &writer_syntax, argv + named, &error))
+	if ((format && add_format(options, format, &error)) ||
+	    options_parse(options, &writer_syntax, argv, &error))
 		return fail(&error, live);
-	if (options->help && named)
+	if (options->help && format)
 		return help_for(&(struct command){ .usage = export_command.usage }, &writer_syntax,
 				options);
 	if (options->help) {
@@ -61,14 +73,30 @@ static int run(const char *const *argv, struct options *options)
 		help_list_tools(true);
 		return finish_printing();
 	}
-	if (!named) {
+	if (!format) {
 		qt_fail(&error, QT_EINVAL,
 			"export needs a format first; 'qtrail help export' lists them");
 		return fail(&error, live);
 	}
 	if (pass_output_to_tool(options, &error))
 		return fail(&error, live);
+	if (options->command && !options->deterministic && needs_repeatable_run(options->tools))
+		print_message(
+			stderr, "warning: ",
+			"without --deterministic, an interval may hold other code in the next run");
 	return run_pass(options);
+}
+
+static int run(const char *const *argv, struct options *options)
+{
+	bool named = argv[0] && argv[0][0] != '-';
+
+	return run_format(named ? argv[0] : NULL, argv + named, options);
+}
+
+static int run_bbv(const char *const *argv, struct options *options)
+{
+	return run_format("bbv", argv, options);
 }
 
 const struct command export_command = {
@@ -81,5 +109,12 @@ const struct command export_command = {
 		"Example:\n"
 		"  qtrail export champsim --skip 1e9 --count 100M -o xz.champsim.xz\n",
 	.run = run,
+	.listens = true,
+};
+
+const struct command bbv_command = {
+	.name = "bbv",
+	.summary = "write basic block vectors for SimPoint",
+	.run = run_bbv,
 	.listens = true,
 };

@@ -194,7 +194,7 @@ const struct qt_analysis qt_analysis_export_bbv = {
 	SEQUENCE_ANALYSIS,
 	.events = QT_EXEC,
 	.name = "export-bbv",
-	.summary = "Write basic block vectors for SimPoint",
+	.summary = "write basic block vectors for SimPoint",
 	.help = "  qtrail bbv --deterministic -o app.bb -- ./app\n"
 		"  simpoint -loadFVFile app.bb -maxK 10 -saveSimpoints points -saveSimpointWeights "
 		"weights\n"

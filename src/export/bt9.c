@@ -234,7 +234,7 @@ const struct qt_analysis qt_analysis_export_bt9 = {
 	SEQUENCE_ANALYSIS,
 	.events = QT_EXEC,
 	.name = "export-bt9",
-	.summary = "Write a branch trace for the CBP-2016 simulator",
+	.summary = "write a branch trace for the CBP-2016 simulator",
 	.help = "  qtrail export bt9 -o app.bt9.trace.gz -- ./app\n",
 	.options = sequence_options,
 	.setup = setup,

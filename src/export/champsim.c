@@ -205,7 +205,7 @@ const struct qt_analysis qt_analysis_export_champsim = {
 	SEQUENCE_ANALYSIS,
 	.events = QT_EXEC | QT_MEM,
 	.name = "export-champsim",
-	.summary = "Write instructions with their registers and addresses for ChampSim",
+	.summary = "write instructions with their registers and addresses for ChampSim",
 	.help = "  qtrail export champsim --skip 1e9 --count 100M -o app.champsim.xz -- ./app\n",
 	.options = sequence_options,
 	.setup = setup,

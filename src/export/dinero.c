@@ -58,7 +58,7 @@ const struct qt_analysis qt_analysis_export_dinero = {
 	SEQUENCE_ANALYSIS,
 	.events = QT_EXEC | QT_MEM,
 	.name = "export-dinero",
-	.summary = "Write fetches, loads and stores for the Dinero IV cache simulator",
+	.summary = "write fetches, loads and stores for the Dinero IV cache simulator",
 	.help = "  qtrail export dinero -o app.din.gz -- ./app\n"
 		"  zcat app.din.gz | dineroIV -informat D -l1-usize 32k -l1-ubsize 64\n",
 	.options = sequence_options,

@@ -217,7 +217,7 @@ const struct qt_analysis qt_analysis_export_llvm_profgen = {
 	.api = QT_API_VERSION,
 	.events = QT_EXEC,
 	.name = "export-llvm-profgen",
-	.summary = "Write exact branch counts for a profile-guided build with Clang",
+	.summary = "write exact branch counts for a profile-guided build with Clang",
 	.help = "  qtrail export llvm-profgen -o app.counts -- ./app\n"
 		"  llvm-profgen --binary=app --unsymbolized-profile=app.counts --use-offset=0 "
 		"--output=app.prof\n"

@@ -123,7 +123,7 @@ const struct qt_analysis qt_analysis_export_sbbt = {
 	SEQUENCE_ANALYSIS,
 	.events = QT_EXEC,
 	.name = "export-sbbt",
-	.summary = "Write a branch trace for MBPlib",
+	.summary = "write a branch trace for MBPlib",
 	.help = "  qtrail export sbbt -o app.sbbt.zst -- ./app\n",
 	.options = sequence_options,
 	.setup = setup,

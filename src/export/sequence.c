@@ -219,8 +219,7 @@ int sequence_report(struct qt_run *run, void *state)
 			"; use the command, selection and --interval that bbv had",
 			sequence->position, sequence->simpoints.items[count - 1].interval);
 	warn_of_losses(run, sequence);
-	/* Nothing else may go where the export went. */
-	return output_is_stream(sequence->path) ? 0 : add_files(run, sequence);
+	return add_files(run, sequence);
 }
 
 void sequence_free(void *state)

@@ -141,7 +141,7 @@ const struct qt_analysis qt_analysis_branches = {
 	.api = QT_API_VERSION,
 	.events = QT_EXEC,
 	.name = "branches",
-	.summary = "Count each branch's executions, outcomes and targets",
+	.summary = "count each branch's executions, outcomes and targets",
 	.help = "A branch is erratic to the extent that it goes another way than it did last "
 		"time.\n"
 		"\n"
