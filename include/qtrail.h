@@ -10,6 +10,7 @@
 #include <qtrail/analysis.h>
 #include <qtrail/base.h>
 #include <qtrail/branch.h>
+#include <qtrail/corpus.h>
 #include <qtrail/guest.h>
 #include <qtrail/lockstep.h>
 #include <qtrail/record.h>

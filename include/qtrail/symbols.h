@@ -58,6 +58,13 @@ QT_API size_t qt_lines_at(const struct qt_trace *trace, const struct qt_mapping 
 /* The symbols of @module in the order of addresses, without aliases. NULL past the last. */
 QT_API const struct qt_symbol *qt_module_symbol(const struct qt_module *module, size_t index);
 
+/*
+ * Every instruction in the file of @module but padding, whether it ran or not, at its address as
+ * linked and with the id 0. There are none if the file is missing or of QT_ISA_OTHER. The caller
+ * frees *@insns with free(). Fails with QT_ENOMEM.
+ */
+QT_API int qt_module_code(const struct qt_module *module, struct qt_insn **insns, size_t *count);
+
 /* Whether the name or glob @pattern fits @symbol: mangled, demangled, or without parameters. */
 QT_API bool qt_symbol_matches(const struct qt_symbol *symbol, const char *pattern);
 

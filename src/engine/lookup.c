@@ -71,6 +71,11 @@ const struct qt_symbol *qt_module_symbol(const struct qt_module *module, size_t 
 	return image_symbol(catalog_image(module), index);
 }
 
+int qt_module_code(const struct qt_module *module, struct qt_insn **insns, size_t *count)
+{
+	return image_code(catalog_image(module), insns, count);
+}
+
 struct place {
 	uint64_t address, size;
 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "symbols/elf_code.h"
 #include "symbols/elf_file.h"
 #include "symbols/lines.h"
 #include "symbols/listing.h"
@@ -364,6 +365,16 @@ uint64_t image_landing_pad(struct image *image, uint64_t address)
 
 	pthread_mutex_unlock(&image->lock);
 	return pad;
+}
+
+int image_code(struct image *image, struct qt_insn **insns, size_t *count)
+{
+	load(image, false, NULL);
+	pthread_mutex_lock(&image->lock);
+	int err = elf_read_code(&image->file, &image->debug, insns, count);
+
+	pthread_mutex_unlock(&image->lock);
+	return err;
 }
 
 /* A digest of what stripping leaves alone, or 0 if there is no file. */

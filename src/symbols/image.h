@@ -44,6 +44,9 @@ const struct qt_symbol *image_unnamed_at(struct image *image, uint64_t address);
 /* As qt_landing_pad(), with link-time addresses. */
 uint64_t image_landing_pad(struct image *image, uint64_t address);
 
+/* As qt_module_code(). */
+int image_code(struct image *image, struct qt_insn **insns, size_t *count);
+
 struct image_layout {
 	uint64_t base; /* the link-time address of its start */
 	bool text; /* a System.map or the like, not ELF */

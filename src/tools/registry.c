@@ -13,6 +13,7 @@
 	TOOL(hotpages) \
 	TOOL(cache) \
 	TOOL(hwprofile) \
+	TOOL(coverage) \
 	TOOL(branches) \
 	TOOL(predict) \
 	TOOL(export_champsim) \
@@ -20,6 +21,8 @@
 	TOOL(export_bt9) \
 	TOOL(export_dinero) \
 	TOOL(export_bbv) \
+	TOOL(export_drcov) \
+	TOOL(export_lcov) \
 	TOOL(export_llvm_profgen) \
 	TOOL(record) \
 	TOOL(howvec) \

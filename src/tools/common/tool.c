@@ -63,3 +63,19 @@ int tool_compare_code(const struct qt_block *a_block, const struct qt_insn *a,
 
 	return order ? order : strcmp(module_path(a_block), module_path(b_block));
 }
+
+const struct qt_module *tool_module_at(const struct qt_trace *trace,
+				       const struct qt_mapping *mapping, uint64_t pc,
+				       uint64_t *bias)
+{
+	uint64_t offset;
+
+	if (mapping && mapping->module) {
+		*bias = mapping->bias;
+		return mapping->module;
+	}
+	const struct qt_symbol *symbol = qt_symbol_at(trace, mapping, pc, &offset);
+
+	*bias = symbol ? pc - offset - symbol->address : 0;
+	return symbol ? symbol->module : NULL;
+}

@@ -34,6 +34,11 @@ void tool_sort(void *items, size_t count, size_t size, int (*compare)(const void
 int tool_compare_code(const struct qt_block *a_block, const struct qt_insn *a,
 		      const struct qt_block *b_block, const struct qt_insn *b);
 
+/* The mapping's module; or else, as in a whole machine, the file of symbols that names @pc. */
+const struct qt_module *tool_module_at(const struct qt_trace *trace,
+				       const struct qt_mapping *mapping, uint64_t pc,
+				       uint64_t *bias);
+
 static inline double tool_ratio(uint64_t part, uint64_t whole)
 {
 	return whole ? (double)part / (double)whole : 0;

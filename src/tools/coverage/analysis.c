@@ -1,0 +1,107 @@
+/* coverage: what ran, and what did not. */
+#include "tools/coverage/job.h"
+
+static int pass_on(struct qt_run *run, int err, const struct qt_error *error)
+{
+	return err ? qt_run_fail(run, error->code, "%s", error->message) : 0;
+}
+
+static void warn_run(void *run, const char *message)
+{
+	qt_run_warn(run, "%s", message);
+}
+
+int job_run_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct qt_error error;
+
+	return pass_on(run, job_option(state, name, value, &error), &error);
+}
+
+int job_run_setup(struct qt_run *run, void *state)
+{
+	struct qt_open_opts opts = { .size = sizeof(opts), .warn = warn_run, .warn_context = run };
+	struct qt_error error;
+
+	return pass_on(run, job_begin(state, &opts, &error), &error);
+}
+
+int job_run_map(struct qt_run *run, const void *state, void *worker, const struct qt_chunk *chunk,
+		struct qt_buffer *out)
+{
+	(void)run;
+	(void)state;
+	(void)out;
+	return collector_add(worker, chunk);
+}
+
+int job_run_merge(struct qt_run *run, void *state, void *worker)
+{
+	(void)run;
+	return coverage_add(&((struct job *)state)->covered, worker);
+}
+
+int job_run_end(struct qt_run *run, struct job *job)
+{
+	struct qt_error error;
+
+	return pass_on(run, job_end(job, warn_run, run, &error), &error);
+}
+
+void job_free_worker(void *worker)
+{
+	collector_free(worker);
+}
+
+static int open_table(void *run, const struct qt_table_spec *spec, struct qt_table **out)
+{
+	return qt_run_table(run, spec, out);
+}
+
+static int coverage_report(struct qt_run *run, void *state)
+{
+	int err = job_run_end(run, state);
+
+	return err ? err : job_add_tables(state, (struct table_maker){ open_table, run });
+}
+
+static void coverage_free_state(void *state)
+{
+	job_free(state);
+}
+
+static const struct qt_option coverage_options[] = {
+	JOB_OPTIONS,
+	{ "blocks", NULL, "list every basic block" },
+	{ "edges", NULL, "list every edge" },
+	{ "functions", NULL, "list every function" },
+	{ "lines", NULL, "list every source line" },
+	{ "branches", NULL, "list every conditional branch" },
+	{ "lcov", "FILE", "also write the lines, functions and branches for genhtml" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_coverage = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC,
+	.name = "coverage",
+	.summary = "show which blocks, edges, functions, lines and branches ran",
+	.help = "What did not run is read from the modules' files. With --inputs DIR, the program\n"
+		"runs on each file in DIR, whose path takes the place of @@.\n"
+		"\n"
+		"Examples:\n"
+		"  qtrail coverage --module parser --functions -- ./parser input.txt\n"
+		"  qtrail coverage -i failing.data --minus passing.data --lines\n"
+		"  qtrail coverage --inputs corpus -- ./parser @@",
+	.options = coverage_options,
+	.state_size = sizeof(struct job),
+	.worker_size = sizeof(struct collector),
+	.option = job_run_option,
+	.setup = job_run_setup,
+	.map = job_run_map,
+	.merge = job_run_merge,
+	.report = coverage_report,
+	.free_worker = job_free_worker,
+	.free_state = coverage_free_state,
+};

@@ -1,0 +1,218 @@
+/* Running a program on every input of a corpus, several at a time. */
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "engine/sized.h"
+#include "tools/common/tool.h"
+#include "tools/coverage/inputs.h"
+#include "tools/coverage/job.h"
+
+#define DEFAULT_TIMEOUT_MS 10000
+#define MAX_WORKERS 256
+#define INPUT_ROWS 50
+
+struct corpus {
+	const char *const *command;
+	struct qt_corpus_opts opts;
+	struct qt_launch_opts launch;
+	struct qt_open_opts open;
+	struct inputs inputs;
+	pthread_mutex_t lock; /* for all below */
+	struct job job;
+	size_t started, done;
+	struct qt_error error; /* the first */
+};
+
+/* The traces of --union are input 0, so what they cover is new for no file. */
+static int add_result(struct corpus *corpus, size_t index, struct collector *collector,
+		      struct qt_source **source)
+{
+	struct coverage *covered = &corpus->job.covered;
+	struct input *input = &corpus->inputs.items[index];
+
+	input->status = qt_trace_info(qt_source_trace(*source))->status;
+	pthread_mutex_lock(&corpus->lock);
+	covered->input = index + 1;
+	covered->edges_added = 0;
+
+	int err = coverage_adopt(covered, collector, source);
+
+	input->edges = covered->edges_added;
+	if (corpus->opts.progress)
+		corpus->opts.progress(corpus->opts.context, ++corpus->done, corpus->inputs.count);
+	pthread_mutex_unlock(&corpus->lock);
+	return err;
+}
+
+static int run_input(struct corpus *corpus, size_t index, struct qt_error *error)
+{
+	struct arena arena = { 0 };
+	struct collector collector = { 0 };
+	struct qt_source *source = NULL;
+	const char *const *command =
+		input_command(&arena, corpus->command, corpus->inputs.items[index].path);
+	int err = qt_fail(error, QT_ENOMEM, "out of memory");
+
+	if (command)
+		err = qt_source_launch(command, &corpus->launch, &corpus->open, &source, error);
+	if (!err)
+		err = collector_read(&collector, source, error);
+	if (!err)
+		err = add_result(corpus, index, &collector, &source);
+	collector_free(&collector);
+	qt_source_close(source);
+	arena_free(&arena);
+	return err;
+}
+
+static void *work(void *context)
+{
+	struct corpus *corpus = context;
+	struct qt_error error;
+
+	pthread_mutex_lock(&corpus->lock);
+	while (!corpus->error.code && corpus->started < corpus->inputs.count) {
+		size_t index = corpus->started++;
+
+		pthread_mutex_unlock(&corpus->lock);
+		int err = run_input(corpus, index, &error);
+
+		pthread_mutex_lock(&corpus->lock);
+		if (err && !corpus->error.code)
+			qt_fail(&corpus->error, err, "%s (on %s)", error.message,
+				corpus->inputs.items[index].path);
+	}
+	pthread_mutex_unlock(&corpus->lock);
+	return NULL;
+}
+
+static int run_all(struct corpus *corpus)
+{
+	pthread_t threads[MAX_WORKERS];
+	uint64_t workers = corpus->opts.workers;
+	size_t count = 0;
+	cpu_set_t cpus;
+
+	if (!workers)
+		workers =
+			sched_getaffinity(0, sizeof(cpus), &cpus) ? 1 : (uint64_t)CPU_COUNT(&cpus);
+	while (count + 1 < MIN_OF(workers, MAX_WORKERS) &&
+	       !pthread_create(&threads[count], NULL, work, corpus))
+		count++;
+	work(corpus);
+	while (count)
+		pthread_join(threads[--count], NULL);
+	return -corpus->error.code;
+}
+
+static int set_options(struct corpus *corpus)
+{
+	int err = 0;
+
+	for (const char *const *arg = corpus->opts.args; !err && arg && *arg; arg++) {
+		char *name = arena_text(&corpus->inputs.arena, *arg);
+		char *value = name ? strchr(name, '=') : NULL;
+
+		if (value)
+			*value++ = '\0';
+		err = name ? job_option(&corpus->job, name, value, &corpus->error) : -QT_ENOMEM;
+	}
+	return err;
+}
+
+static int configure(struct corpus *corpus, const struct qt_corpus_opts *opts)
+{
+	struct qt_error *error = &corpus->error;
+	const char *const *word = corpus->command;
+
+	while (*word && !strstr(*word, INPUT_MARK))
+		word++;
+	if (!*word)
+		return qt_fail(error, QT_EINVAL,
+			       "the command needs " INPUT_MARK " where each input's path goes");
+	if (sized_copy(&corpus->opts, sizeof(corpus->opts), opts, "qt_corpus_opts", error) ||
+	    sized_copy(&corpus->launch, sizeof(corpus->launch), corpus->opts.launch,
+		       "qt_launch_opts", error) ||
+	    sized_copy(&corpus->open, sizeof(corpus->open), corpus->opts.open, "qt_open_opts",
+		       error))
+		return -error->code;
+	corpus->launch.size = sizeof(corpus->launch);
+	corpus->open.size = sizeof(corpus->open);
+	if (!corpus->launch.timeout_ms)
+		corpus->launch.timeout_ms = DEFAULT_TIMEOUT_MS;
+	return set_options(corpus);
+}
+
+static int open_table(void *report, const struct qt_table_spec *spec, struct qt_table **out)
+{
+	return qt_report_table(report, "coverage", spec, out);
+}
+
+/* An edge is new for the first input by name that took it, whichever ran first. */
+static void count_new_edges(struct corpus *corpus)
+{
+	const struct edge *edge;
+
+	for (const struct unit *unit = corpus->job.covered.units; unit; unit = unit->next) {
+		for (size_t i = 0; (edge = map_next(&unit->edges, &i, NULL));) {
+			if (edge->count && edge->first_input)
+				corpus->inputs.items[edge->first_input - 1].new_edges++;
+		}
+	}
+}
+
+static int add_tables(struct corpus *corpus, struct qt_report *report)
+{
+	static const struct qt_column columns[] = {
+		{ "input", QT_COL_TEXT },
+		{ "status", QT_COL_NUMBER },
+		{ "edges", QT_COL_COUNT },
+		{ "new_edges", QT_COL_COUNT },
+	};
+	struct qt_table *table;
+	int err = open_table(report, &TABLE_SPEC("inputs", columns, INPUT_ROWS), &table);
+
+	count_new_edges(corpus);
+	for (size_t i = 0; !err && i < corpus->inputs.count; i++) {
+		const struct input *input = &corpus->inputs.items[i];
+		union qt_cell cells[] = {
+			{ .text = input->path },
+			{ .i64 = input->status },
+			{ .u64 = input->edges },
+			{ .u64 = input->new_edges },
+		};
+
+		err = qt_table_add_row(table, cells);
+	}
+	if (!err)
+		err = job_add_tables(&corpus->job, (struct table_maker){ open_table, report });
+	if (err)
+		qt_report_status(report, &corpus->error);
+	return err;
+}
+
+int qt_cover_corpus(const char *folder, const char *const *command,
+		    const struct qt_corpus_opts *opts, struct qt_report *report,
+		    struct qt_error *error)
+{
+	struct corpus corpus = { .command = command, .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct qt_error *cause = &corpus.error;
+	int err = configure(&corpus, opts);
+
+	if (!err)
+		err = inputs_find(&corpus.inputs, folder, cause);
+	if (!err)
+		err = job_begin(&corpus.job, &corpus.open, cause);
+	if (!err)
+		err = run_all(&corpus);
+	if (!err)
+		err = job_end(&corpus.job, corpus.open.warn, corpus.open.warn_context, cause);
+	if (!err)
+		err = add_tables(&corpus, report);
+	job_free(&corpus.job);
+	inputs_free(&corpus.inputs);
+	return err ? qt_fail(error, err, "%s", cause->code ? cause->message : qt_strerror(err)) : 0;
+}

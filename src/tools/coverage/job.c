@@ -1,0 +1,128 @@
+#include "tools/coverage/job.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "export/lcov.h"
+#include "tools/common/tool.h"
+
+static size_t length_of(const char **list)
+{
+	size_t count = 0;
+
+	while (list && list[count])
+		count++;
+	return count;
+}
+
+static int append(const char ***list, const char *value, struct qt_error *error)
+{
+	size_t count = length_of(*list);
+	const char **longer = (const char **)reallocarray((void *)*list, count + 2, sizeof(char *));
+
+	if (!longer)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	longer[count] = value;
+	longer[count + 1] = NULL;
+	*list = longer;
+	return 0;
+}
+
+int job_option(struct job *job, const char *name, const char *value, struct qt_error *error)
+{
+	const char ***lists[] = { &job->modules, &job->unions, &job->minuses };
+	int list = tool_word_index(name, "module|union|minus");
+	int measure = tool_word_index(name, "blocks|edges|functions|lines|branches");
+
+	if (measure >= 0 && !value)
+		job->listed |= 1U << (MEASURE_BLOCKS + measure);
+	else if (list >= 0 && value)
+		return append(lists[list], value, error);
+	else if (strcmp(name, "lcov") == 0 && value)
+		job->lcov = value;
+	else
+		return qt_fail(error, QT_EINVAL, "coverage has no option '%s%s'", name,
+			       value ? "=" : "");
+	return 0;
+}
+
+static int add_file(struct coverage *coverage, const char *path, const struct qt_open_opts *opts,
+		    struct qt_error *error)
+{
+	struct collector collector = { 0 };
+	struct qt_source *source = NULL;
+	int err = qt_source_open(path, opts, &source, error);
+
+	if (!err)
+		err = collector_read(&collector, source, error);
+	if (!err && coverage_adopt(coverage, &collector, &source))
+		err = qt_fail(error, QT_ENOMEM, "out of memory");
+	collector_free(&collector);
+	qt_source_close(source);
+	return err;
+}
+
+int job_begin(struct job *job, const struct qt_open_opts *opts, struct qt_error *error)
+{
+	int err = 0;
+
+	job->covered.modules = job->excluded.modules = job->modules;
+	for (size_t i = 0; !err && i < length_of(job->unions); i++)
+		err = add_file(&job->covered, job->unions[i], opts, error);
+	for (size_t i = 0; !err && i < length_of(job->minuses); i++)
+		err = add_file(&job->excluded, job->minuses[i], opts, error);
+	return err;
+}
+
+static int save_lcov(const struct job *job, struct qt_error *error)
+{
+	FILE *file = fopen(job->lcov, "we");
+
+	if (file) {
+		lcov_write(&job->survey, file);
+		bool failed = ferror(file);
+
+		if (!fclose(file) && !failed)
+			return 0;
+	}
+	return qt_fail(error, QT_EIO, "cannot write %s: %s", job->lcov, strerror(errno));
+}
+
+static void warn_of_gaps(const struct job *job, qt_warn_fn *warn, void *context)
+{
+	char text[1024] = "--module fits nothing that ran, which is:";
+
+	for (const struct unit *unit = job->covered.units; unit; unit = unit->next)
+		snprintf(text + strlen(text), sizeof(text) - strlen(text), " %s", unit_name(unit));
+	if (job->modules && !job->survey.unit_count)
+		warn(context, text);
+	for (size_t i = 0; i < job->survey.unit_count; i++) {
+		if (!job->survey.units[i].unread)
+			continue;
+		snprintf(text, sizeof(text),
+			 "cannot read the code of %s, so its totals hold only what ran",
+			 job->survey.units[i].unit->module->path);
+		warn(context, text);
+	}
+}
+
+int job_end(struct job *job, qt_warn_fn *warn, void *context, struct qt_error *error)
+{
+	coverage_subtract(&job->covered, &job->excluded);
+	if (survey_make(&job->survey, &job->covered, job->listed))
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	if (warn)
+		warn_of_gaps(job, warn, context);
+	return job->lcov ? save_lcov(job, error) : 0;
+}
+
+void job_free(struct job *job)
+{
+	survey_free(&job->survey);
+	coverage_free(&job->covered);
+	coverage_free(&job->excluded);
+	free((void *)job->modules);
+	free((void *)job->unions);
+	free((void *)job->minuses);
+}

@@ -1,0 +1,51 @@
+/* What the coverage tool, the lcov export and a run over a corpus have in common. */
+#ifndef TOOLS_COVERAGE_JOB_H
+#define TOOLS_COVERAGE_JOB_H
+
+#include "tools/coverage/survey.h"
+
+/* clang-format off */
+#define JOB_OPTIONS \
+	{ "module", "GLOB", "count only the modules that fit; may be repeated" }, \
+	{ "union", "TRACE", "add what another trace covers; may be repeated" }, \
+	{ "minus", "TRACE", "leave out what another trace covers; may be repeated" }
+/* clang-format on */
+
+/* A zeroed one is ready. */
+struct job {
+	struct coverage covered, excluded;
+	const char **modules, **unions, **minuses; /* each ends with NULL */
+	unsigned listed; /* a bit for each enum measure that gets a table */
+	const char *lcov;
+	struct survey survey;
+};
+
+/* @value must outlive the job. Fails with QT_EINVAL or QT_ENOMEM. */
+int job_option(struct job *job, const char *name, const char *value, struct qt_error *error);
+
+/* After the options: read the traces that they name. @opts may be NULL. */
+int job_begin(struct job *job, const struct qt_open_opts *opts, struct qt_error *error);
+
+/* After all has been added to job->covered: make the survey. */
+int job_end(struct job *job, qt_warn_fn *warn, void *context, struct qt_error *error);
+
+/* Opens a table, as qt_run_table() does. */
+struct table_maker {
+	int (*open)(void *context, const struct qt_table_spec *spec, struct qt_table **out);
+	void *context;
+};
+
+int job_add_tables(const struct job *job, struct table_maker maker);
+
+void job_free(struct job *job);
+
+/* For an analysis whose state begins with a job, and whose worker is a collector. */
+int job_run_option(struct qt_run *run, void *state, const char *name, const char *value);
+int job_run_setup(struct qt_run *run, void *state);
+int job_run_map(struct qt_run *run, const void *state, void *worker, const struct qt_chunk *chunk,
+		struct qt_buffer *out);
+int job_run_merge(struct qt_run *run, void *state, void *worker);
+int job_run_end(struct qt_run *run, struct job *job);
+void job_free_worker(void *worker);
+
+#endif
