@@ -292,8 +292,7 @@ static int insert_kept(struct image *image, const struct qt_symbol *new)
 	const char *name = arena_text(&image->arena, new->linkage_name);
 
 	if (!symbol || !name ||
-	    (count == image->kept_capacity &&
-	     !array_grow(&image->kept, &image->kept_capacity, count + 1, sizeof(struct symbol *))))
+	    !ARRAY_RESERVE(image->kept, image->kept_capacity, count + 1))
 		return -QT_ENOMEM;
 	symbol->public = *new;
 	symbol->public.linkage_name = name;
