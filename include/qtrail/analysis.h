@@ -104,6 +104,9 @@ QT_API int qt_run_fail(struct qt_run *run, int code, const char *format, ...) QT
 QT_API void qt_run_warn(struct qt_run *run, const char *format, ...) QT_PRINTF(2, 3);
 /* The analysis worked and found a difference or a breach: the command's status becomes 1. */
 QT_API void qt_run_flag(struct qt_run *run);
+/* Likewise for a guest that got slower. While it runs, 1 could be its own status, so that is 123.
+ */
+QT_API void qt_run_regress(struct qt_run *run);
 
 /* Built-in analyses. NULL past the last, or for an unknown name. */
 QT_API const struct qt_analysis *qt_analysis_at(size_t index);
@@ -133,7 +136,12 @@ QT_API int qt_pass_add(struct qt_pass *pass, const struct qt_analysis *analysis,
 QT_API uint32_t qt_pass_events(const struct qt_pass *pass);
 QT_API uint32_t qt_pass_needs(const struct qt_pass *pass);
 
-/* Run once, to the end of @source. Returns 1 if an analysis called qt_run_flag(), else 0. */
+enum qt_verdict {
+	QT_FLAGGED = 1 << 0, /* by qt_run_flag() */
+	QT_REGRESSED = 1 << 1, /* by qt_run_regress() */
+};
+
+/* Run once, to the end of @source. Returns the analyses' enum qt_verdict, which is usually 0. */
 QT_API int qt_pass_run(struct qt_pass *pass, struct qt_source *source, struct qt_error *error);
 
 #endif

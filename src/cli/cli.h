@@ -10,6 +10,7 @@ enum status {
 	STATUS_OK,
 	STATUS_FLAGGED, /* a difference, or a failed check */
 	STATUS_MISUSE, /* or unreadable input */
+	STATUS_REGRESSED = 123, /* --fail-over, where 1 could be the guest's */
 	STATUS_FAILED = 125, /* ours, where other statuses are a guest's */
 	STATUS_SIGNAL = 128,
 };

@@ -96,6 +96,8 @@ static int execute(struct job *job, const struct options *options, bool live)
 	err = qt_report_finish(job->report, &job->error);
 	if (err)
 		return err;
+	if (live && !status && (flagged & QT_REGRESSED))
+		return STATUS_REGRESSED;
 	return flagged && !status ? STATUS_FLAGGED : status;
 }
 

@@ -31,7 +31,7 @@ struct qt_pass {
 	bool counts_paths, ends_guest, ordered;
 	struct qt_source *source; /* once it runs */
 	uint64_t *path_counts;
-	_Atomic bool flagged;
+	_Atomic int flagged; /* enum qt_verdict */
 
 	pthread_mutex_t lock; /* for errors and warnings */
 	struct qt_error error; /* the first */

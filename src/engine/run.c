@@ -119,5 +119,10 @@ void qt_run_warn(struct qt_run *run, const char *format, ...)
 
 void qt_run_flag(struct qt_run *run)
 {
-	run->pass->flagged = true;
+	run->pass->flagged |= QT_FLAGGED;
+}
+
+void qt_run_regress(struct qt_run *run)
+{
+	run->pass->flagged |= QT_REGRESSED;
 }

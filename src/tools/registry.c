@@ -16,6 +16,11 @@
 	TOOL(coverage) \
 	TOOL(branches) \
 	TOOL(predict) \
+	TOOL(profile) \
+	TOOL(calls) \
+	TOOL(export_callgrind) \
+	TOOL(export_folded) \
+	TOOL(export_perfetto) \
 	TOOL(export_champsim) \
 	TOOL(export_sbbt) \
 	TOOL(export_bt9) \

@@ -6,6 +6,7 @@
 #include <qtrail/record.h>
 
 #include "base/array.h"
+#include "tools/common/baseline.h"
 
 enum amount {
 	BLOCKS,
@@ -47,6 +48,7 @@ struct tally {
 	struct cause *causes; /* at twice the definition's number, plus 1 for an interrupt */
 	size_t cause_capacity;
 	struct sums privileges[PRIVILEGES];
+	struct baseline baseline; /* not in a worker's */
 };
 
 static const struct {
@@ -313,17 +315,23 @@ static int stat_report(struct qt_run *run, void *state)
 		err = add_sheet_row(&sheet, &total, NULL);
 	if (!err)
 		err = report_streams(run, tally);
+	if (!err)
+		err = baseline_report(run, &tally->baseline, total.of[INSTRUCTIONS]);
 	if (err || !qt_trace_info(trace)->system)
 		return err;
 	err = report_privileges(run, tally);
 	return err ? err : report_causes(run, tally);
 }
 
+static int stat_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	return baseline_option(run, &((struct tally *)state)->baseline, name, value);
+}
+
 static int stat_setup(struct qt_run *run, void *state)
 {
-	(void)state;
 	qt_run_want_sites(run);
-	return 0;
+	return baseline_load(run, &((struct tally *)state)->baseline, "stat");
 }
 
 static void free_tally(void *state)
@@ -334,7 +342,10 @@ static void free_tally(void *state)
 	free(tally->streams);
 	free(tally->executions);
 	free(tally->causes);
+	baseline_free(&tally->baseline);
 }
+
+static const struct qt_option stat_options[] = { BASELINE_OPTIONS, { NULL } };
 
 const struct qt_analysis qt_analysis_stat = {
 	.size = sizeof(struct qt_analysis),
@@ -348,8 +359,10 @@ const struct qt_analysis qt_analysis_stat = {
 		"\n"
 		"Example:\n"
 		"  qtrail stat --only 'lzma_*' -- ./xz -9 words\n",
+	.options = stat_options,
 	.state_size = sizeof(struct tally),
 	.worker_size = sizeof(struct tally),
+	.option = stat_option,
 	.setup = stat_setup,
 	.map = stat_map,
 	.merge = stat_merge,

@@ -83,7 +83,7 @@ static struct function *region_at(struct stacks *stacks, const struct qt_mapping
 	return intern(stacks, symbol->module, symbol->address, &model);
 }
 
-struct function *name_target(struct stacks *stacks, struct stretch *target)
+struct function *code_name_target(struct stacks *stacks, struct stretch *target)
 {
 	const struct qt_mapping *mapping = target->block->mapping;
 	const struct qt_module *module = mapping ? mapping->module : NULL;
@@ -178,7 +178,7 @@ static struct stretch *new_stretch(struct stacks *stacks, const struct qt_path *
 	return stretch;
 }
 
-struct stretch *describe_path(struct stacks *stacks, const struct qt_path *path)
+struct stretch *code_describe(struct stacks *stacks, const struct qt_path *path)
 {
 	struct stretch *first = new_stretch(stacks, path, 0);
 	struct stretch *last = first;

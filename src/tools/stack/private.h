@@ -77,8 +77,8 @@ static inline void stacks_fail(struct stacks *stacks, int error)
 }
 
 /* code.c. On failure these set the error and return NULL. */
-struct stretch *describe_path(struct stacks *stacks, const struct qt_path *path);
-struct function *name_target(struct stacks *stacks, struct stretch *target);
+struct stretch *code_describe(struct stacks *stacks, const struct qt_path *path);
+struct function *code_name_target(struct stacks *stacks, struct stretch *target);
 
 /* transfer.c: each changes the stack for one thing that happened. */
 void transfer_arrive(struct track *track, struct stretch *to);

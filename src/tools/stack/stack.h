@@ -113,6 +113,8 @@ const struct function *stacks_function(const struct stacks *stacks, uint32_t id)
 /* The first stretch of a path, or NULL if it has not run. */
 const struct stretch *stacks_stretch(const struct stacks *stacks, uint32_t path_id);
 
+#define NO_SUCH_FUNCTION "no function that ran fits '%s'; qtrail profile --limit 0 lists them"
+
 /* By name or glob. */
 bool function_matches(const struct function *function, const char *pattern);
 

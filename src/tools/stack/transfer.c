@@ -13,7 +13,7 @@
 
 static struct function *target_function(struct track *track, struct stretch *to)
 {
-	return to->as_target ? to->as_target : name_target(track->stacks, to);
+	return to->as_target ? to->as_target : code_name_target(track->stacks, to);
 }
 
 static size_t chain_base(const struct track *track, size_t index)

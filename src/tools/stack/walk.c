@@ -76,7 +76,7 @@ static uint32_t take_step(struct track *track, const struct qt_chunk *chunk, uin
 	struct stretch *to = hop->stretch;
 	struct stretch *from = track->from;
 
-	if (!to && !(to = describe_path(track->stacks, chunk->paths[id])))
+	if (!to && !(to = code_describe(track->stacks, chunk->paths[id])))
 		return HOP_STOP;
 	bool is_slot = from && from->exit == EXIT_TO_SLOT && to->pc == from->after &&
 		       !track->waiting && !track->gap && hop->insn_count;

@@ -1,0 +1,195 @@
+/* export perfetto: each call as a slice of Chrome's trace JSON. An instruction is a nanosecond. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "export/output.h"
+#include "tools/common/tool.h"
+#include "tools/stack/analysis.h"
+#include "tools/stack/filter.h"
+
+#define MICROSECONDS "%" PRIu64 ".%03u"
+#define SPLIT(nanoseconds) ((nanoseconds) / 1000), (unsigned)((nanoseconds) % 1000)
+
+struct perfetto {
+	struct stacks *stacks;
+	const char *path;
+	struct output *output;
+	struct call_filter filter;
+	uint64_t shortest;
+	bool system, any_event;
+	struct qt_buffer escaped;
+	uint64_t *origins; /* by stream: the time at which its clock was 0 */
+	size_t origin_capacity;
+	uint64_t latest;
+};
+
+static int perfetto_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct perfetto *perfetto = state;
+
+	if (strcmp(name, "shortest") == 0)
+		return tool_count(run, name, value, &perfetto->shortest);
+	if (strcmp(name, "output") != 0)
+		return call_filter_option(run, &perfetto->filter, name, value);
+	perfetto->path = value;
+	return 0;
+}
+
+static int perfetto_setup(struct qt_run *run, void *state)
+{
+	struct perfetto *perfetto = state;
+
+	return output_open(run, perfetto->path, &perfetto->output);
+}
+
+/* Write @before, then @text as a string. */
+static int put_text(struct perfetto *perfetto, const char *before, const char *text)
+{
+	perfetto->escaped.size = 0;
+	int err = qt_escape(QT_FORMAT_JSON, text, strlen(text), &perfetto->escaped);
+
+	output_write(perfetto->output, before, strlen(before));
+	output_write(perfetto->output, "\"", 1);
+	if (perfetto->escaped.size)
+		output_write(perfetto->output, perfetto->escaped.data, perfetto->escaped.size);
+	output_write(perfetto->output, "\"", 1);
+	return err;
+}
+
+static int open_event(struct perfetto *perfetto, const struct qt_stream *stream, char phase,
+		      const char *name)
+{
+	output_printf(perfetto->output, "%s\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%d",
+		      perfetto->any_event ? "," : "", phase,
+		      perfetto->system ? 1 : stream->process->pid,
+		      perfetto->system ? (int)stream->cpu + 1 : stream->tid);
+	perfetto->any_event = true;
+	return put_text(perfetto, ",\"name\":", name);
+}
+
+static int put_name(struct perfetto *perfetto, const struct qt_stream *stream, const char *kind,
+		    const char *name)
+{
+	int err = open_event(perfetto, stream, 'M', kind);
+
+	if (!err)
+		err = put_text(perfetto, ",\"args\":{\"name\":", name);
+	output_write(perfetto->output, "}}", 2);
+	return err;
+}
+
+/* A new thread begins where the furthest one is, so it follows its creator and what it replaced. */
+static int begin(void *context, struct thread *thread)
+{
+	struct perfetto *perfetto = context;
+	const struct qt_stream *stream = thread->stream;
+	char name[32];
+
+	if (!ARRAY_RESERVE(perfetto->origins, perfetto->origin_capacity, (size_t)stream->id + 1))
+		return -QT_ENOMEM;
+	perfetto->origins[stream->id] = MAX_OF(perfetto->latest, thread->position);
+	if (perfetto->system)
+		snprintf(name, sizeof(name), "cpu %u", stream->cpu);
+	else
+		snprintf(name, sizeof(name), "thread %d", stream->tid);
+	int err = put_name(perfetto, stream, "process_name", stream->process->program);
+
+	return err ? err : put_name(perfetto, stream, "thread_name", name);
+}
+
+static int enter(void *context, struct thread *thread, struct frame *frame)
+{
+	return call_filter_enter(&((struct perfetto *)context)->filter, thread, frame);
+}
+
+/* Whole slices, as a caller from before the trace is known only once its callee has ended. */
+static int leave(void *context, struct thread *thread, struct frame *frame)
+{
+	struct perfetto *perfetto = context;
+	uint64_t start = perfetto->origins[thread->stream->id] + frame->entered;
+	uint64_t length = thread->clock - frame->entered;
+
+	if (!call_filter_level(frame) || !length || length < perfetto->shortest)
+		return 0;
+	int err = open_event(perfetto, thread->stream, 'X', frame->function->name);
+
+	if (!err)
+		err = put_text(perfetto, ",\"cat\":", frame->function->module);
+	output_printf(perfetto->output, ",\"ts\":" MICROSECONDS ",\"dur\":" MICROSECONDS "}",
+		      SPLIT(start), SPLIT(length));
+	return err;
+}
+
+static int perfetto_start(struct qt_run *run, void *state)
+{
+	struct perfetto *perfetto = state;
+
+	perfetto->system = qt_trace_info(qt_run_trace(run))->system;
+	output_printf(perfetto->output, "{\"traceEvents\":[");
+	return stacks_start(run, state, &(struct stack_client){ perfetto, begin, enter, leave });
+}
+
+static int perfetto_ordered(struct qt_run *run, void *state, uint32_t lane,
+			    const struct qt_chunk *chunk, const struct qt_buffer *mapped)
+{
+	struct perfetto *perfetto = state;
+	int err = stacks_ordered(run, state, lane, chunk, mapped);
+
+	if (err)
+		return err;
+	uint64_t now = perfetto->origins[chunk->stream->id] +
+		       stacks_thread(perfetto->stacks, chunk->stream)->clock;
+
+	perfetto->latest = MAX_OF(perfetto->latest, now);
+	return output_status(perfetto->output);
+}
+
+static int perfetto_report(struct qt_run *run, void *state)
+{
+	struct perfetto *perfetto = state;
+	int err = stacks_finish(perfetto->stacks);
+
+	call_filter_warn(run, &perfetto->filter);
+	output_printf(perfetto->output, "\n]}\n");
+	return err ? err : output_commit(perfetto->output);
+}
+
+static void perfetto_free(void *state)
+{
+	struct perfetto *perfetto = state;
+
+	stacks_free(perfetto->stacks);
+	output_free(perfetto->output);
+	call_filter_free(&perfetto->filter);
+	free(perfetto->escaped.data);
+	free(perfetto->origins);
+}
+
+static const struct qt_option perfetto_options[] = {
+	{ "output", "FILE", NULL },
+	{ "shortest", "N", "leave out calls of under N instructions, for a smaller file (0)" },
+	CALL_FILTER_OPTIONS,
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_export_perfetto = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC,
+	.name = "export-perfetto",
+	.summary = "write a timeline of calls for Perfetto, chrome://tracing or speedscope",
+	.help = "One instruction shows as one nanosecond. A call takes about 100 bytes.\n"
+		"\n"
+		"Example:\n"
+		"  qtrail export perfetto --shortest 1K -o app.json.gz -- ./app",
+	.options = perfetto_options,
+	.state_size = sizeof(struct perfetto),
+	.option = perfetto_option,
+	.setup = perfetto_setup,
+	.start = perfetto_start,
+	.ordered = perfetto_ordered,
+	.report = perfetto_report,
+	.free_state = perfetto_free,
+};

@@ -1,0 +1,176 @@
+/* calls: the call tree, in the order that it happened. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "tools/common/tool.h"
+#include "tools/stack/analysis.h"
+#include "tools/stack/filter.h"
+
+/* Deeper levels begin again at the margin, so that recursion stays on the screen. */
+#define INDENT_LEVELS 48
+#define INDENT_WIDTH 2
+
+struct calls {
+	struct stacks *stacks;
+	struct call_filter filter;
+	struct qt_table *table;
+	struct qt_buffer indented;
+	bool returns, system, stopped;
+};
+
+static int calls_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct calls *calls = state;
+
+	if (strcmp(name, "returns") != 0)
+		return call_filter_option(run, &calls->filter, name, value);
+	calls->returns = true;
+	return 0;
+}
+
+static const char *indent(struct calls *calls, uint32_t level, const char *name)
+{
+	size_t margin = (size_t)(level - 1) % INDENT_LEVELS * INDENT_WIDTH;
+	size_t size = strlen(name) + 1;
+
+	if (qt_table_format(calls->table) != QT_FORMAT_TEXT)
+		return name;
+	char *text = qt_buffer_reserve(&calls->indented, margin + size);
+
+	if (!text)
+		return NULL;
+	memset(text, ' ', margin);
+	memcpy(text + margin, name, size);
+	return text;
+}
+
+static int add_row(struct calls *calls, const struct thread *thread, const struct frame *frame,
+		   const char *event, uint64_t instructions)
+{
+	uint32_t level = call_filter_level(frame);
+
+	if (!level)
+		return 0;
+	const char *name = indent(calls, level, frame->function->name);
+	union qt_cell row[] = {
+		{ .i64 = calls->system ? (int64_t)thread->stream->cpu : thread->stream->tid },
+		{ .u64 = thread->position + thread->clock },
+		{ .i64 = level - 1 },
+		{ .text = event },
+		{ .text = frame->function->module },
+		{ .text = name },
+		{ .text = name },
+	};
+
+	if (calls->returns) {
+		row[5] = row[4];
+		row[4].u64 = instructions;
+	}
+	return name ? qt_table_add_row(calls->table, row) : -QT_ENOMEM;
+}
+
+static const char *entry_event(const struct calls *calls, const struct frame *frame)
+{
+	if (!frame->counted)
+		return "in";
+	if (frame->kind == FRAME_HANDLER)
+		return calls->system ? "trap" : "signal";
+	return frame->kind == FRAME_TAIL ? "tail" : "call";
+}
+
+static int enter(void *context, struct thread *thread, struct frame *frame)
+{
+	struct calls *calls = context;
+	int err = call_filter_enter(&calls->filter, thread, frame);
+
+	return err ? err : add_row(calls, thread, frame, entry_event(calls, frame), 0);
+}
+
+static int leave(void *context, struct thread *thread, struct frame *frame)
+{
+	return add_row(context, thread, frame, "return", thread->clock - frame->entered);
+}
+
+static int calls_start(struct qt_run *run, void *state)
+{
+	struct calls *calls = state;
+	struct stack_client client = { calls, .enter = enter,
+				       .leave = calls->returns ? leave : NULL };
+
+	calls->system = qt_trace_info(qt_run_trace(run))->system;
+	struct qt_column columns[] = {
+		{ calls->system ? "cpu" : "tid", QT_COL_NUMBER, 7 },
+		{ "position", QT_COL_COUNT, 13 },
+		{ "depth", QT_COL_NUMBER, 5 },
+		{ "event", QT_COL_TEXT, 6 },
+		{ "instructions", QT_COL_COUNT, 13 },
+		{ "module", QT_COL_TEXT, 21 },
+		{ "function", QT_COL_TEXT },
+	};
+	struct qt_table_spec spec = TABLE_SPEC("calls", columns, 0);
+
+	spec.flags = QT_TABLE_STREAMED;
+	if (!calls->returns) {
+		memmove(&columns[4], &columns[5], 2 * sizeof(*columns));
+		spec.column_count--;
+	}
+	int err = qt_run_table(run, &spec, &calls->table);
+
+	return err ? err : stacks_start(run, state, &client);
+}
+
+static int calls_ordered(struct qt_run *run, void *state, uint32_t lane,
+			 const struct qt_chunk *chunk, const struct qt_buffer *mapped)
+{
+	struct calls *calls = state;
+	int err = stacks_ordered(run, state, lane, chunk, mapped);
+
+	calls->stopped = qt_table_full(calls->table);
+	return !err && calls->stopped ? QT_DETACH : err;
+}
+
+static int calls_report(struct qt_run *run, void *state)
+{
+	struct calls *calls = state;
+
+	if (!calls->stopped)
+		call_filter_warn(run, &calls->filter);
+	return stacks_finish(calls->stacks);
+}
+
+static void calls_free(void *state)
+{
+	struct calls *calls = state;
+
+	stacks_free(calls->stacks);
+	call_filter_free(&calls->filter);
+	free(calls->indented.data);
+}
+
+static const struct qt_option calls_options[] = {
+	CALL_FILTER_OPTIONS,
+	{ "returns", NULL, "add a row where each call ends, with the instructions that it took" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_calls = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC,
+	.name = "calls",
+	.summary = "list function calls in order, as an indented tree",
+	.help = "An event is a call, a tail call, a signal or a trap; or 'in', for a function "
+		"that\n"
+		"was entered in its middle or before the trace began.\n"
+		"\n"
+		"Example:\n"
+		"  qtrail calls --function main --depth 3 --hide printf -- ./program",
+	.options = calls_options,
+	.state_size = sizeof(struct calls),
+	.option = calls_option,
+	.start = calls_start,
+	.ordered = calls_ordered,
+	.report = calls_report,
+	.free_state = calls_free,
+};

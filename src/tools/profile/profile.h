@@ -1,0 +1,89 @@
+/* The parts of the profile tool. */
+#ifndef TOOLS_PROFILE_PROFILE_H
+#define TOOLS_PROFILE_PROFILE_H
+
+#include "base/arena.h"
+#include "tools/common/baseline.h"
+#include "tools/stack/spots.h"
+
+#define PROFILE_ROWS 30
+
+struct function_row {
+	const struct function *function;
+	struct costs costs;
+};
+
+/* A function of the run that this one is compared with. */
+struct earlier {
+	const char *name, *module;
+	uint64_t calls, self, total;
+};
+
+struct profile {
+	struct stacks *stacks;
+	bool lines;
+	const char **annotated;
+	size_t annotated_count, annotated_capacity;
+	const char *source_folder;
+	const char *diff;
+	struct baseline baseline;
+	struct caches *caches; /* these two are NULL unless asked for */
+	struct predictor *predictor;
+
+	struct earlier *earlier;
+	size_t earlier_count, earlier_capacity;
+	struct arena arena;
+
+	/* For the report. */
+	bool measured[COSTS];
+	struct spots spots;
+	struct function_row *rows; /* the costliest first */
+	size_t row_count;
+	uint64_t instructions;
+};
+
+extern const struct qt_analysis qt_analysis_profile;
+
+/* columns.c: a table or a row, with the misses that were measured put in after @split columns. */
+int profile_table(struct qt_run *run, const struct profile *profile, struct qt_table_spec spec,
+		  uint32_t split, struct qt_table **out);
+int profile_add_row(const struct profile *profile, struct qt_table *table,
+		    const union qt_cell *cells, size_t count, size_t split,
+		    const struct costs *costs);
+
+/* caches.c and predictor.c. With a NULL @name or @spec, the defaults. */
+int caches_option(struct qt_run *run, struct caches **caches, const char *name, const char *value);
+int caches_setup(struct qt_run *run, const struct caches *caches, bool measured[COSTS]);
+int caches_start(struct caches *caches, const struct qt_trace *trace);
+int caches_read(struct caches *caches, const struct qt_chunk *chunk);
+void caches_measure(const struct caches *caches, struct spot *spot);
+void caches_free(struct caches *caches);
+
+int predictor_new(struct qt_run *run, struct predictor **predictor, const char *spec);
+int predictor_start(struct predictor *predictor, const struct qt_trace *trace);
+int predictor_read(struct predictor *predictor, const struct qt_chunk *chunk);
+int predictor_finish(struct predictor *predictor);
+void predictor_measure(struct predictor *predictor, struct spot *spot);
+void predictor_free(struct predictor *predictor);
+
+/* lines.c */
+struct line_row {
+	const char *file, *function;
+	const char *host; /* the function that it was inlined into, or "" */
+	uint32_t line;
+	uint64_t total;
+	struct costs costs;
+};
+
+/* Sort by file, line and functions, and add up equal rows. Returns how many are left. */
+size_t fold_lines(struct line_row *rows, size_t count);
+int report_lines(struct qt_run *run, const struct profile *profile);
+
+/* annotate.c */
+int report_annotated(struct qt_run *run, const struct profile *profile);
+
+/* compare.c */
+int compare_setup(struct qt_run *run, struct profile *profile);
+int report_changes(struct qt_run *run, const struct profile *profile);
+
+#endif

@@ -1,0 +1,96 @@
+#include "tools/stack/filter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "tools/common/tool.h"
+
+/* A note is a level, or this for a frame that is hidden with all that it calls. */
+#define PRUNED UINT32_MAX
+
+enum {
+	JUDGED = 1 << 0,
+	IS_ROOT = 1 << 1,
+	IS_HIDDEN = 1 << 2
+};
+
+struct call_pattern {
+	const char *text;
+	uint8_t verdict;
+	bool used;
+};
+
+int call_filter_option(struct qt_run *run, struct call_filter *filter, const char *name,
+		       const char *value)
+{
+	bool root = strcmp(name, "function") == 0;
+
+	if (strcmp(name, "depth") == 0)
+		return tool_count(run, name, value, &filter->depth);
+	if (strcmp(name, "stubs") == 0) {
+		filter->stubs = true;
+		return 0;
+	}
+	if (!ARRAY_RESERVE(filter->patterns, filter->pattern_capacity, filter->pattern_count + 1))
+		return -QT_ENOMEM;
+	filter->patterns[filter->pattern_count++] =
+		(struct call_pattern){ value, root ? IS_ROOT : IS_HIDDEN };
+	filter->has_roots |= root;
+	return 0;
+}
+
+static uint8_t judge(struct call_filter *filter, const struct function *function)
+{
+	uint8_t verdict = JUDGED;
+
+	for (size_t i = 0; i < filter->pattern_count; i++) {
+		struct call_pattern *pattern = &filter->patterns[i];
+
+		if (function_matches(function, pattern->text)) {
+			verdict |= pattern->verdict;
+			pattern->used = true;
+		}
+	}
+	return verdict;
+}
+
+int call_filter_enter(struct call_filter *filter, const struct thread *thread, struct frame *frame)
+{
+	const struct function *function = frame->function;
+	uint32_t below = thread->depth > 1 ? frame[-1].note : 0;
+
+	if (!ARRAY_RESERVE(filter->verdicts, filter->verdict_capacity, (size_t)function->id + 1))
+		return -QT_ENOMEM;
+	uint8_t *verdict = &filter->verdicts[function->id];
+	bool plumbing = function->flags & (FUNCTION_STUB | FUNCTION_BINDER);
+
+	if (!*verdict)
+		*verdict = judge(filter, function);
+	if (below == PRUNED || (*verdict & IS_HIDDEN) ||
+	    (filter->depth && below >= filter->depth) ||
+	    (plumbing && !filter->stubs && !(*verdict & IS_ROOT)))
+		frame->note = PRUNED;
+	else
+		frame->note = below || !filter->has_roots || (*verdict & IS_ROOT) ? below + 1 : 0;
+	return 0;
+}
+
+uint32_t call_filter_level(const struct frame *frame)
+{
+	return frame->note == PRUNED ? 0 : frame->note;
+}
+
+void call_filter_warn(struct qt_run *run, const struct call_filter *filter)
+{
+	for (size_t i = 0; i < filter->pattern_count; i++) {
+		if (!filter->patterns[i].used)
+			qt_run_warn(run, NO_SUCH_FUNCTION, filter->patterns[i].text);
+	}
+}
+
+void call_filter_free(struct call_filter *filter)
+{
+	free(filter->patterns);
+	free(filter->verdicts);
+}

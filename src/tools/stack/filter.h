@@ -1,0 +1,39 @@
+/* Which frames a listing of calls shows. */
+#ifndef TOOLS_STACK_FILTER_H
+#define TOOLS_STACK_FILTER_H
+
+#include "tools/stack/stack.h"
+
+/* clang-format off */
+#define CALL_FILTER_OPTIONS \
+	{ "function", "GLOB", "show only these functions and what they call; may be repeated" }, \
+	{ "hide", "GLOB", "leave out these functions and what they call; may be repeated" }, \
+	{ "depth", "N", "show N levels of calls (all)" }, \
+	{ "stubs", NULL, "show PLT entries and lazy binding too" }
+/* clang-format on */
+
+/* A zeroed one shows everything but stubs. */
+struct call_filter {
+	struct call_pattern *patterns;
+	size_t pattern_count, pattern_capacity;
+	uint8_t *verdicts; /* by function */
+	size_t verdict_capacity;
+	uint64_t depth;
+	bool stubs, has_roots;
+};
+
+int call_filter_option(struct qt_run *run, struct call_filter *filter, const char *name,
+		       const char *value);
+
+/* Judge the top frame as it is entered, and keep the result in its note. */
+int call_filter_enter(struct call_filter *filter, const struct thread *thread, struct frame *frame);
+
+/* The level at which a judged frame is shown, from 1; or 0 if it is not. */
+uint32_t call_filter_level(const struct frame *frame);
+
+/* After the last chunk: warn of patterns that fitted nothing. */
+void call_filter_warn(struct qt_run *run, const struct call_filter *filter);
+
+void call_filter_free(struct call_filter *filter);
+
+#endif
