@@ -21,7 +21,8 @@ struct output {
 	FILE *file; /* writes to fd */
 	int fd;
 	const char *path; /* if fd is ours */
-	bool created, begun;
+	bool created;
+	_Atomic bool claimed;
 	bool live, quiet, terminal;
 	_Atomic bool abandoned;
 	double start;
@@ -122,10 +123,23 @@ static void take_screen(struct output *output)
 	pthread_mutex_unlock(&output->lock);
 }
 
+static bool claim_file(struct output *output)
+{
+	struct stat file;
+
+	if (output->claimed)
+		return true;
+	output->claimed = true;
+	return !output->path || fstat(output->fd, &file) || !S_ISREG(file.st_mode) ||
+	       !file.st_size || !ftruncate(output->fd, 0);
+}
+
 static ssize_t write_all(void *context, const char *data, size_t size)
 {
 	struct output *output = context;
 
+	if (!claim_file(output))
+		return 0;
 	if (output->terminal || (!output->path && lseek(output->fd, 0, SEEK_CUR) < 0))
 		take_screen(output);
 	for (size_t done = 0; done < size;) {
@@ -230,18 +244,18 @@ static void start_flusher(struct output *output)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-int output_begin(struct output *output, struct qt_error *error)
+void output_begin(struct output *output)
 {
-	struct stat file;
-
-	output->begun = true;
 	output->start = seconds();
-	if (output->path && !fstat(output->fd, &file) && S_ISREG(file.st_mode) && file.st_size &&
-	    ftruncate(output->fd, 0))
-		return cannot_write(output, error);
 	if (output->live)
 		start_flusher(output);
-	return 0;
+}
+
+int output_finish(struct output *output, struct qt_report *report, struct qt_error *error)
+{
+	int err = qt_report_finish(report, error);
+
+	return err || claim_file(output) ? err : cannot_write(output, error);
 }
 
 int output_report(struct output *output, const struct options *options, struct qt_report **out,
@@ -289,7 +303,7 @@ int output_close(struct output *output, struct qt_error *error)
 	clear_progress(output);
 	if ((output->path || output->pager) && output->fd >= 0 && close(output->fd) && !err)
 		err = cannot_write(output, error);
-	if (output->path && output->created && !output->begun)
+	if (output->path && output->created && !output->claimed)
 		unlink(output->path);
 	while (output->pager && waitpid(output->pager, NULL, 0) < 0 && errno == EINTR)
 		;

@@ -6,10 +6,13 @@
 
 struct output;
 
-/* A file of -o is not emptied until output_begin(), so a failed start loses nothing. */
+/* A file of -o is not emptied until there is a report, so a failed start loses nothing. */
 int output_open(const struct options *options, bool live, struct output **out,
 		struct qt_error *error);
-int output_begin(struct output *output, struct qt_error *error);
+/* The source is open, and the work begins. */
+void output_begin(struct output *output);
+/* As qt_report_finish(). */
+int output_finish(struct output *output, struct qt_report *report, struct qt_error *error);
 /* Waits for the pager. Accepts NULL. */
 int output_close(struct output *output, struct qt_error *error);
 

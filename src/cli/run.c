@@ -84,8 +84,8 @@ static int execute(struct job *job, const struct options *options, bool live)
 	if (err)
 		return err;
 	signals_forward(job->source, &origin);
-	err = output_begin(job->output, &job->error);
-	flagged = err ? err : qt_pass_run(job->pass, job->source, &job->error);
+	output_begin(job->output);
+	flagged = qt_pass_run(job->pass, job->source, &job->error);
 	if (flagged < 0)
 		return flagged;
 	status = live ? qt_trace_info(qt_source_trace(job->source))->status : STATUS_OK;
@@ -93,7 +93,7 @@ static int execute(struct job *job, const struct options *options, bool live)
 		output_warn(job->output, "interrupted; the results cover only a part of the trace");
 		status = STATUS_SIGNAL + signals_received();
 	}
-	err = qt_report_finish(job->report, &job->error);
+	err = output_finish(job->output, job->report, &job->error);
 	if (err)
 		return err;
 	if (live && !status && (flagged & QT_REGRESSED))

@@ -43,9 +43,9 @@ static int open_file(const struct options *options, const char *path,
 			       "%s is a program, not a trace; to run it, put -- before it", path);
 	if (err && !strcmp(path, DEFAULT_TRACE) && access(path, F_OK) && errno == ENOENT)
 		return qt_fail(error, err,
-			       "there is no " DEFAULT_TRACE
-			       " here; name a trace with -i FILE, make one "
-			       "with 'qtrail record', or run a program with -- PROGRAM");
+			       "%s: no such file; name a trace with -i FILE, make one with "
+			       "'qtrail record', or run a program with -- PROGRAM",
+			       path);
 	if (!err && (options->frames.first || options->frames.count))
 		err = qt_source_frames(*out, options->frames.first, options->frames.count, error);
 	return err;

@@ -130,7 +130,7 @@ static char *align(char *start, const char *end, size_t width, bool right, const
 	memmove(to - size, start, size);
 	memset(start, ' ', before);
 	if (color) {
-		memmove(start + before, color, color_size);
+		mempcpy(start + before, color, color_size);
 		to = stpcpy(to, PLAIN);
 	}
 	memset(to, ' ', pad - before);
