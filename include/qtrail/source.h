@@ -6,7 +6,8 @@
 
 /*
  * Which instructions to keep. Lists end with NULL, and everything is copied. Per stream, start,
- * skip and count apply in that order, and count what only and exclude keep.
+ * skip and count apply in that order, and count what only and exclude keep. What is left is a trace
+ * in its own right: its positions count the instructions that were kept.
  */
 struct qt_selection {
 	size_t size;

@@ -156,7 +156,7 @@ enum qt_path_flags {
 	 * step where it retires.
 	 */
 	QT_PATH_OPEN = 1 << 1,
-	/* Not an entry to the block: the step before this one ran its earlier part. */
+	/* Not an entry to the block: the step before this one, or a gap, ran its earlier part. */
 	QT_PATH_RESUMED = 1 << 2,
 	/* The delay slot after the last instruction was annulled. */
 	QT_PATH_ANNULLED = 1 << 3,
@@ -217,6 +217,7 @@ enum qt_end {
 	QT_END_SIGNAL, /* value: the guest's signal, or 0 if unknown */
 	QT_END_EXEC,
 	QT_END_KILLED, /* from outside, or by another thread's exit or exec */
+	QT_END_CUT, /* the stream went on, but the selection or a limit ended here */
 };
 
 struct qt_event {

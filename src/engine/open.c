@@ -50,7 +50,9 @@ static int prepare_live(const struct qt_launch_opts *launch, const struct qt_ope
 	config->sysroot = open.sysroot;
 	config->warn = open.warn;
 	config->warn_context = open.warn_context;
-	return 0;
+	stages_configure(&(*out)->stages, config);
+	/* The capture may ask for names as soon as QEMU connects. */
+	return source_load_symbols(*out, error);
 }
 
 int qt_source_launch(const char *const *command, const struct qt_launch_opts *launch,

@@ -1,7 +1,9 @@
 #include "engine/source.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "catalog/catalog.h"
 #include "catalog/naming.h"
 #include "engine/sized.h"
@@ -25,18 +27,29 @@ int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct q
 	source->warn_context = own.warn_context;
 	source->owns_trace = !trace;
 	source->trace = trace ? trace : catalog_new(own.sysroot);
-	if (!source->trace) {
+	err = source->trace ? stages_init(&source->stages, own.selection, source->trace, error)
+			    : qt_fail(error, QT_ENOMEM, "out of memory");
+	if (err)
 		qt_source_close(source);
-		return qt_fail(error, QT_ENOMEM, "out of memory");
-	}
-	*out = source;
-	return 0;
+	else
+		*out = source;
+	return err;
+}
+
+int source_load_symbols(struct qt_source *source, struct qt_error *error)
+{
+	int err = naming_add_files(source->trace, source->symbols, error);
+
+	source->symbols = NULL;
+	return err;
 }
 
 int source_attach(struct qt_source *source, struct feed *feed, struct qt_error *error)
 {
 	source->feed = feed;
-	return naming_add_files(source->trace, source->symbols, error);
+	int err = source_load_symbols(source, error);
+
+	return err || feed->live ? err : stages_check(&source->stages, error);
 }
 
 void qt_source_close(struct qt_source *source)
@@ -45,6 +58,7 @@ void qt_source_close(struct qt_source *source)
 		return;
 	if (source->feed)
 		source->feed->ops->close(source->feed);
+	stages_free(&source->stages);
 	if (source->owns_trace)
 		catalog_free(source->trace);
 	lobby_destroy(&source->lobby);
@@ -58,6 +72,8 @@ const struct qt_trace *qt_source_trace(const struct qt_source *source)
 
 void qt_source_interrupt(struct qt_source *source, int signal)
 {
+	if (!source->feed->live)
+		source->left_early = true;
 	source->feed->ops->interrupt(source->feed, signal, 0);
 }
 
@@ -65,11 +81,44 @@ int source_start(struct qt_source *source, struct feed_plan plan, struct qt_erro
 {
 	if (source->started && source->feed->live)
 		return qt_fail(error, QT_EINVAL, "a live guest can be read only once");
-	source->started = true;
 	source->finished = false;
+	source->left_early = false;
 	source->insns_read = 0;
 	source->lobby.end = UINT64_MAX;
-	return source->feed->ops->start(source->feed, &plan, error);
+	source->selecting.turn = 0;
+	int err = stages_start(&source->stages, source->feed, &plan, error);
+
+	if (!err)
+		err = source->feed->ops->start(source->feed, &plan, error);
+	source->started = !err;
+	return err;
+}
+
+static void stop_reading(struct qt_source *source, uint64_t end)
+{
+	lobby_close(&source->lobby, end);
+	source->feed->ops->detach(source->feed);
+}
+
+/* A guest with a limit must be read on, or nothing would end it. */
+static bool may_stop_reading(const struct qt_source *source)
+{
+	return !source->stages.selectors[SELECTOR_LIMIT];
+}
+
+static int select_from(struct qt_source *source, uint32_t worker, struct delivery *delivery,
+		       struct qt_error *error)
+{
+	if (!turnstile_enter(&source->selecting, &source->lobby, delivery->ticket)) {
+		delivery->chunk = NULL;
+		return 1;
+	}
+	if (!stages_apply(&source->stages, source->feed, worker, &delivery->chunk))
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	if (source->stages.done && may_stop_reading(source))
+		stop_reading(source, delivery->ticket + 1);
+	turnstile_leave(&source->selecting, &source->lobby);
+	return 1;
 }
 
 int source_take(struct qt_source *source, uint32_t worker, struct delivery *out,
@@ -83,24 +132,38 @@ int source_take(struct qt_source *source, uint32_t worker, struct delivery *out,
 	atomic_fetch_add_explicit(&source->insns_read, parcel->chunk.insn_count,
 				  memory_order_relaxed);
 	*out = (struct delivery){ &parcel->chunk, parcel->ticket };
-	return 1;
+	return stages_select(&source->stages) ? select_from(source, worker, out, error) : 1;
 }
 
 void source_detach(struct qt_source *source, uint64_t end)
 {
-	lobby_close(&source->lobby, end);
-	source->feed->ops->detach(source->feed);
+	if (!may_stop_reading(source))
+		return;
+	source->left_early = true;
+	stop_reading(source, end);
 }
 
 void source_abort(struct qt_source *source)
 {
-	source_detach(source, 0);
+	stop_reading(source, 0);
 }
 
 int source_finish(struct qt_source *source, struct qt_error *error)
 {
+	const struct qt_info *info = qt_trace_info(source->trace);
+	int err = source->feed->ops->finish(source->feed, error);
+
 	source->finished = true;
-	return source->feed->ops->finish(source->feed, error);
+	if (err < 0)
+		return err;
+	/* The guest runs ahead of us, and may have ended before it could be told to. */
+	if (source->stages.ended)
+		catalog_set_end(source->trace, info->complete, source->stages.status,
+				info->duration);
+	if (source->warn && !source->left_early)
+		stages_warn(&source->stages, source->feed->live, source->warn,
+			    source->warn_context);
+	return 0;
 }
 
 int qt_source_next(struct qt_source *source, const struct qt_chunk **chunk, struct qt_error *error)
@@ -115,6 +178,25 @@ int qt_source_next(struct qt_source *source, const struct qt_chunk **chunk, stru
 	do
 		result = source_take(source, 0, &delivery, error);
 	while (result > 0 && !delivery.chunk);
+	if (result < 0)
+		source_abort(source);
+	if (result <= 0)
+		return result ? result : source_finish(source, error);
 	*chunk = delivery.chunk;
-	return result ? result : source_finish(source, error);
+	source->furthest = MAX_OF(source->furthest, (*chunk)->position + (*chunk)->insn_count);
+	return 1;
+}
+
+int qt_source_seek(struct qt_source *source, uint64_t position, struct qt_error *error)
+{
+	if (!source->feed->live)
+		source->started = false;
+	else if (position < source->furthest)
+		return qt_fail(error, QT_EINVAL,
+			       "a live guest is at instruction %" PRIu64
+			       " and cannot go back; record it first",
+			       source->furthest);
+	else
+		source->furthest = position;
+	return stages_seek(&source->stages, position, source->started, error);
 }

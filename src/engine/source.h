@@ -5,17 +5,22 @@
 #include <qtrail/source.h>
 
 #include "catalog/feed.h"
+#include "engine/select/stages.h"
 #include "engine/turnstile.h"
 
 struct qt_source {
 	struct qt_trace *trace;
 	bool owns_trace;
 	struct feed *feed;
-	const char *const *symbols; /* borrowed until a feed is attached */
+	const char *const *symbols; /* borrowed until they are loaded */
 	qt_warn_fn *warn;
 	void *warn_context;
+	struct stages stages;
 	struct lobby lobby; /* for the turnstiles of whoever reads */
+	struct turnstile selecting;
 	_Atomic uint64_t insns_read;
+	_Atomic bool left_early; /* by the reader's wish, not the selection's */
+	uint64_t furthest; /* the highest position that the cursor has given */
 	bool started, finished;
 };
 
@@ -28,6 +33,9 @@ struct delivery {
 /* A source with no feed yet. It borrows @trace, or with NULL makes its own. */
 int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct qt_source **out,
 	       struct qt_error *error);
+
+/* Load the symbols that the options named, unless that is done. */
+int source_load_symbols(struct qt_source *source, struct qt_error *error);
 
 /* The source owns @feed, even if this fails. */
 int source_attach(struct qt_source *source, struct feed *feed, struct qt_error *error);

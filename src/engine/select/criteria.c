@@ -1,0 +1,188 @@
+#include "engine/select/criteria.h"
+
+#include <fnmatch.h>
+#include <qtrail/guest.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "engine/sized.h"
+
+#define EXCEPTION_PREFIX "exception:"
+
+static int add_term(struct criteria *criteria, enum role role, const char *text,
+		    struct qt_error *error)
+{
+	struct term term = { .role = role, .text = arena_text(&criteria->arena, text) };
+
+	if (!term.text ||
+	    !ARRAY_RESERVE(criteria->terms, criteria->term_capacity, criteria->term_count + 1))
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	int err = location_parse_range(text, &term.range, error);
+
+	if (err)
+		return err;
+	criteria->terms[criteria->term_count++] = term;
+	criteria->has[role] = true;
+	if (term.range.is_range && role >= ROLE_START)
+		return qt_fail(error, QT_EINVAL,
+			       "--start and --stop take one place, not the range '%s'", text);
+	return 0;
+}
+
+static int add_terms(struct criteria *criteria, enum role role, const char *const *texts,
+		     struct qt_error *error)
+{
+	int err = 0;
+
+	for (; texts && *texts && !err; texts++)
+		err = add_term(criteria, role, *texts, error);
+	return err;
+}
+
+static int parse_bound(struct criteria *criteria, enum role role, const char *text,
+		       struct qt_error *error)
+{
+	struct bound *bound = role == ROLE_START ? &criteria->start : &criteria->stop;
+
+	if (!text)
+		return 0;
+	char *place = arena_text(&criteria->arena, text);
+
+	*bound = (struct bound){ .hit = 1, .text = arena_text(&criteria->arena, text) };
+	if (!place || !bound->text)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	char *mark = strrchr(place, '#');
+
+	/* Demangled names have the sign too, as in {lambda()#1}. */
+	if (mark && !strchr(mark, '}')) {
+		*mark = '\0';
+		if (qt_parse_count(mark + 1, &bound->hit) || !bound->hit)
+			return qt_fail(error, QT_EINVAL,
+				       "in '%s', a number from 1 up must follow the #", text);
+	}
+	if (strncmp(place, EXCEPTION_PREFIX, strlen(EXCEPTION_PREFIX)) != 0 ||
+	    place[strlen(EXCEPTION_PREFIX)] == ':')
+		return add_term(criteria, role, place, error);
+	bound->exception = place + strlen(EXCEPTION_PREFIX);
+	if (!*bound->exception)
+		return qt_fail(error, QT_EINVAL, "in '%s', a name or * must follow the colon",
+			       text);
+	return 0;
+}
+
+static int parse_lists(struct criteria *criteria, const struct qt_selection *selection,
+		       struct qt_error *error)
+{
+	const struct {
+		struct spans *spans;
+		const char *text, *option;
+	} lists[] = {
+		{ &criteria->threads, selection->threads, "--thread" },
+		{ &criteria->pids, selection->pids, "--pid" },
+		{ &criteria->cpus, selection->cpus, "--cpu" },
+		{ &criteria->privileges, selection->privileges, "--privilege" },
+		{ &criteria->address_spaces, selection->address_spaces, "--address-space" },
+	};
+	int err = 0;
+
+	for (size_t i = 0; i < QT_COUNT(lists) && !err; i++)
+		err = spans_parse(lists[i].spans, lists[i].text, lists[i].option, error);
+	return err;
+}
+
+static int check_flags(const struct criteria *criteria, uint64_t flags, struct qt_error *error)
+{
+	if (flags & ~(uint64_t)(QT_SELECT_CALLEES | QT_SELECT_EXIT_ON_STOP))
+		return qt_fail(error, QT_ENOTSUP,
+			       "the selection has a flag that qtrail %s lacks: upgrade qtrail",
+			       qt_version());
+	if (criteria->callees && !criteria->has[ROLE_ONLY])
+		return qt_fail(error, QT_EINVAL, "--callees needs --only, to say whose callees");
+	if (criteria->exit_on_stop && !criteria->stop.hit && !criteria->count)
+		return qt_fail(error, QT_EINVAL, "--exit-on-stop needs --stop or --count");
+	return 0;
+}
+
+int criteria_parse(struct criteria *criteria, const struct qt_selection *selection,
+		   struct qt_error *error)
+{
+	struct qt_selection own;
+	int err = sized_copy(&own, sizeof(own), selection, "qt_selection", error);
+
+	*criteria = (struct criteria){
+		.skip = own.skip,
+		.count = own.count,
+		.callees = own.flags & QT_SELECT_CALLEES,
+		.exit_on_stop = own.flags & QT_SELECT_EXIT_ON_STOP,
+	};
+	if (!err)
+		err = add_terms(criteria, ROLE_ONLY, own.only, error);
+	if (!err)
+		err = add_terms(criteria, ROLE_EXCLUDE, own.exclude, error);
+	if (!err)
+		err = parse_bound(criteria, ROLE_START, own.start, error);
+	if (!err)
+		err = parse_bound(criteria, ROLE_STOP, own.stop, error);
+	if (!err)
+		err = parse_lists(criteria, &own, error);
+	return err ? err : check_flags(criteria, own.flags, error);
+}
+
+void criteria_free(struct criteria *criteria)
+{
+	for (size_t i = 0; i < criteria->term_count; i++)
+		location_free_range(&criteria->terms[i].range);
+	free(criteria->terms);
+	spans_free(&criteria->threads);
+	spans_free(&criteria->pids);
+	spans_free(&criteria->cpus);
+	spans_free(&criteria->privileges);
+	spans_free(&criteria->address_spaces);
+	arena_free(&criteria->arena);
+}
+
+bool criteria_filter_code(const struct criteria *criteria)
+{
+	return criteria->has[ROLE_ONLY] || criteria->has[ROLE_EXCLUDE] ||
+	       criteria->privileges.count || criteria->address_spaces.count;
+}
+
+bool criteria_skip_by_position(const struct criteria *criteria)
+{
+	return !criteria_filter_code(criteria) && !criteria->start.hit;
+}
+
+bool criteria_select(const struct criteria *criteria)
+{
+	return !criteria_skip_by_position(criteria) || criteria->stop.hit || criteria->skip ||
+	       criteria->count || criteria->threads.count || criteria->pids.count ||
+	       criteria->cpus.count;
+}
+
+bool criteria_take_stream(const struct criteria *criteria, const struct qt_stream *stream)
+{
+	return spans_allow(&criteria->threads, (uint64_t)stream->tid) &&
+	       spans_allow(&criteria->pids, (uint64_t)stream->process->pid) &&
+	       spans_allow(&criteria->cpus, stream->cpu);
+}
+
+static const char *exception_name(const struct qt_trace *trace, const struct qt_event *event)
+{
+	if (event->kind == QT_EVENT_SIGNAL)
+		return qt_signal_name(trace, event->number);
+	const struct qt_definition *definition =
+		qt_trace_definition(trace, QT_DEFINE_EXCEPTION, event->number);
+
+	return definition ? definition->name : NULL;
+}
+
+bool bound_is_hit_by(const struct bound *bound, const struct qt_trace *trace,
+		     const struct qt_event *event)
+{
+	if (!bound->exception)
+		return false;
+	const char *name = exception_name(trace, event);
+
+	return fnmatch(bound->exception, name ? name : "", FNM_CASEFOLD) == 0;
+}

@@ -1,0 +1,351 @@
+/*
+ * A selector's way through a chunk. Runs of steps that change nothing are kept or dropped in bulk.
+ * Any other step is taken an instruction at a time, and only that code decides what is kept.
+ */
+#include "engine/select/selector.h"
+
+struct walk {
+	struct selector *selector;
+	const struct criteria *criteria;
+	struct track *track;
+	const struct qt_chunk *chunk;
+	struct excerpt *excerpt;
+	bool foreign; /* the chunk is in an address space that is not selected */
+	struct spot at;
+	uint32_t event; /* the next one */
+};
+
+static void add_event(struct walk *walk, uint16_t kind, uint32_t number, uint64_t address)
+{
+	struct qt_event event = { .kind = kind, .number = number, .address = address };
+
+	excerpt_add_event(walk->excerpt, event);
+}
+
+static const struct qt_path *step_before(const struct walk *walk)
+{
+	const struct qt_chunk *chunk = walk->chunk;
+
+	return walk->at.step ? chunk->paths[chunk->steps[walk->at.step - 1]] : chunk->previous;
+}
+
+/* A stream shows only once something of it is kept. */
+static void begin_stream(struct walk *walk)
+{
+	struct track *track = walk->track;
+	const struct qt_chunk *chunk = walk->chunk;
+
+	if (track->begun)
+		return;
+	track->begun = true;
+	walk->selector->unended++;
+	if (walk->selector->kind == SELECTOR_SEEK) {
+		track->position = track->skipped;
+		track->previous = step_before(walk);
+		if (walk->at.insn)
+			track->previous = excerpt_slice(walk->excerpt,
+							chunk->paths[chunk->steps[walk->at.step]],
+							(struct spot){ 0 }, walk->at);
+		return;
+	}
+	add_event(walk, QT_EVENT_START, 0, 0);
+	if (track->in_gap)
+		add_event(walk, QT_EVENT_GAP, 0, 0);
+}
+
+/* A gap at the very start has no address: a seek by the index would not know it. */
+static void enter_gap(struct walk *walk, uint64_t pc)
+{
+	struct track *track = walk->track;
+
+	excerpt_close_piece(walk->excerpt, walk->at);
+	if (track->begun && !track->in_gap)
+		add_event(walk, QT_EVENT_GAP, 0, track->kept ? pc : 0);
+	track->in_gap = true;
+}
+
+static void end_stream(struct walk *walk, struct qt_event end)
+{
+	excerpt_close_piece(walk->excerpt, walk->at);
+	if (walk->track->begun) {
+		excerpt_add_event(walk->excerpt, end);
+		walk->selector->unended--;
+	}
+	walk->track->phase = PHASE_CLOSED;
+	walk->selector->closed++;
+}
+
+static void stop_stream(struct walk *walk, uint64_t pc)
+{
+	enter_gap(walk, pc);
+	end_stream(walk, (struct qt_event){ .kind = QT_EVENT_END, .number = QT_END_CUT });
+	walk->selector->ending |= walk->criteria->exit_on_stop;
+}
+
+/* Count the hits of a place. True if the stream stops there, which is never where it starts. */
+static bool pass_bounds(struct walk *walk, bool at_start, bool at_stop)
+{
+	struct track *track = walk->track;
+	bool waiting = track->phase == PHASE_WAITING;
+
+	if (waiting && at_start && ++track->start_hits == walk->criteria->start.hit) {
+		track->phase = walk->criteria->skip ? PHASE_SKIPPING : PHASE_OPEN;
+		walk->selector->started = true;
+	}
+	return at_stop && ++track->stop_hits >= walk->criteria->stop.hit && !waiting;
+}
+
+static void keep_if_open(struct walk *walk, const struct qt_event *event)
+{
+	if (walk->track->phase != PHASE_OPEN)
+		return;
+	begin_stream(walk);
+	if (event->kind != QT_EVENT_START)
+		excerpt_add_event(walk->excerpt, *event);
+}
+
+static void take_exception(struct walk *walk, const struct qt_event *event)
+{
+	const struct qt_trace *trace = walk->selector->trace;
+	const struct criteria *criteria = walk->criteria;
+	bool stops =
+		!walk->foreign && pass_bounds(walk, bound_is_hit_by(&criteria->start, trace, event),
+					      bound_is_hit_by(&criteria->stop, trace, event));
+
+	if (criteria->callees && !walk->foreign && !callees_interrupt(&walk->track->callees))
+		walk->excerpt->failed = true;
+	keep_if_open(walk, event);
+	if (stops)
+		stop_stream(walk, 0);
+}
+
+/* An effect of the instruction before it, kept if that was. */
+static void take_effect(struct walk *walk, const struct qt_event *event)
+{
+	struct track *track = walk->track;
+
+	if (track->phase == PHASE_OPEN && !track->in_gap &&
+	    (track->kept || walk->excerpt->in_piece || !criteria_filter_code(walk->criteria)))
+		keep_if_open(walk, event);
+	else if (event->kind == QT_EVENT_REGISTER &&
+		 !registers_hold(&track->registers, walk->selector->trace, event))
+		walk->excerpt->failed = true;
+}
+
+static void take_event(struct walk *walk, const struct qt_event *event)
+{
+	switch (event->kind) {
+	case QT_EVENT_END:
+		end_stream(walk, *event);
+		break;
+	case QT_EVENT_GAP:
+		walk->track->callees.pending = (struct transfer){ 0 };
+		if (selector_room(walk->selector, walk->track))
+			enter_gap(walk, event->address);
+		else
+			stop_stream(walk, event->address);
+		break;
+	case QT_EVENT_SIGNAL:
+	case QT_EVENT_EXCEPTION:
+	case QT_EVENT_INTERRUPT:
+		take_exception(walk, event);
+		break;
+	case QT_EVENT_SYSCALL:
+	case QT_EVENT_SYSCALL_PATH:
+	case QT_EVENT_SYSCALL_RETURN:
+	case QT_EVENT_SYSTEM_WRITE:
+	case QT_EVENT_REGISTER:
+	case QT_EVENT_DEVICE:
+		take_effect(walk, event);
+		break;
+	default:
+		keep_if_open(walk, event);
+	}
+}
+
+static bool goes_on(const struct walk *walk)
+{
+	return walk->track->phase != PHASE_CLOSED && !walk->excerpt->failed;
+}
+
+/* The next event, if it is in this step and no later than instruction @insn. */
+static const struct qt_event *event_by(const struct walk *walk, uint32_t insn)
+{
+	if (walk->event == walk->chunk->event_count || !goes_on(walk))
+		return NULL;
+	const struct qt_event *event = &walk->chunk->events[walk->event];
+
+	return event->step <= walk->at.step && event->insn <= insn ? event : NULL;
+}
+
+static void take_events_by(struct walk *walk, uint32_t insn)
+{
+	for (const struct qt_event *event; (event = event_by(walk, insn)); walk->event++)
+		take_event(walk, event);
+}
+
+/* A probe fires ahead of its instruction, but belongs with it. */
+static void take_events_before(struct walk *walk, const struct qt_insn *insn)
+{
+	for (const struct qt_event *event; (event = event_by(walk, walk->at.insn)); walk->event++) {
+		if ((event->insn == walk->at.insn && event->access > walk->at.access) ||
+		    (event->kind == QT_EVENT_PROBE && event->address == insn->pc))
+			break;
+		take_event(walk, event);
+	}
+}
+
+static uint8_t bits_of(const struct walk *walk, const struct qt_insn *insn)
+{
+	if (walk->foreign)
+		return MARK_UNWANTED | MARK_EXCLUDED;
+	uint8_t bits = walk->selector->marks.insns[insn->id];
+	const struct qt_path *before = walk->at.insn ? NULL : step_before(walk);
+
+	/* An instruction that goes on from the step before is not hit again. */
+	if (before && (before->flags & QT_PATH_OPEN) &&
+	    before->insns[before->insn_count].pc == insn->pc)
+		bits &= (uint8_t) ~(MARK_START | MARK_STOP);
+	if (walk->track->callees.called && !(bits & MARK_EXCLUDED))
+		bits |= MARK_WANTED;
+	return bits;
+}
+
+static void count_kept(struct walk *walk, uint64_t insns)
+{
+	walk->track->kept += insns;
+	walk->selector->kept += insns;
+}
+
+static void take_insn(struct walk *walk, const struct qt_insn *insn, bool retires)
+{
+	struct track *track = walk->track;
+	uint8_t bits = bits_of(walk, insn);
+
+	if (pass_bounds(walk, bits & MARK_START, bits & MARK_STOP) ||
+	    !selector_room(walk->selector, track)) {
+		stop_stream(walk, insn->pc);
+		return;
+	}
+	if (track->phase == PHASE_SKIPPING && (bits & MARK_WANTED)) {
+		if (track->skipped >= walk->criteria->skip)
+			track->phase = PHASE_OPEN;
+		else
+			track->skipped += retires;
+	}
+	if (track->phase != PHASE_OPEN || !(bits & MARK_WANTED)) {
+		enter_gap(walk, insn->pc);
+		return;
+	}
+	begin_stream(walk);
+	registers_release(&track->registers, walk->excerpt);
+	track->in_gap = false;
+	excerpt_open_piece(walk->excerpt, walk->at);
+	count_kept(walk, retires);
+}
+
+static void take_step(struct walk *walk)
+{
+	const struct qt_path *path = walk->chunk->paths[walk->chunk->steps[walk->at.step]];
+	struct marks *marks = &walk->selector->marks;
+	struct spot *at = &walk->at;
+
+	if (!marks->paths[path->id].bits && !marks_add(marks, path))
+		walk->excerpt->failed = true;
+	while (at->insn < qt_path_shown(path)) {
+		uint32_t index = at->insn;
+
+		take_events_before(walk, &path->insns[index]);
+		if (!goes_on(walk))
+			return;
+		if (!index && walk->criteria->callees && !walk->foreign)
+			walk->excerpt->failed |= !callees_step(&walk->track->callees, path, marks);
+		take_insn(walk, &path->insns[index], index < path->insn_count);
+		for (; at->site < path->site_count && path->sites[at->site].insn <= index;
+		     at->site++)
+			at->access++;
+		at->insn++;
+		take_events_by(walk, index);
+	}
+	take_events_by(walk, UINT32_MAX);
+	excerpt_close_piece(walk->excerpt, *at);
+	*at = (struct spot){ at->step + 1, .access = at->access - at->site + path->site_count };
+}
+
+/* Pass steps that have none of @barred and fit in @room instructions. Returns how many retired. */
+static uint64_t pass_steps(struct walk *walk, uint8_t barred, uint64_t room)
+{
+	const struct qt_chunk *chunk = walk->chunk;
+	const struct path_mark *marks = walk->selector->marks.paths;
+	uint32_t end = chunk->step_count;
+	uint32_t step = walk->at.step;
+	uint32_t access = walk->at.access;
+	uint64_t insns = 0;
+
+	if (walk->event < chunk->event_count && chunk->events[walk->event].step < end)
+		end = chunk->events[walk->event].step;
+	for (; step < end; step++) {
+		const struct path_mark *mark = &marks[chunk->steps[step]];
+
+		if ((mark->bits & (barred | MARK_KNOWN)) != MARK_KNOWN ||
+		    insns + mark->insn_count + mark->tail > room)
+			break;
+		insns += mark->insn_count;
+		access += mark->site_count;
+	}
+	walk->at.step = step;
+	walk->at.access = access;
+	return insns;
+}
+
+static void take_run(struct walk *walk)
+{
+	struct track *track = walk->track;
+	uint64_t room = selector_room(walk->selector, track);
+	uint64_t skip = walk->criteria->skip;
+	struct spot from = walk->at;
+
+	if (!room || (walk->criteria->callees && !walk->foreign))
+		return;
+	if (!track->in_gap) {
+		if (track->phase != PHASE_OPEN || !track->kept || walk->foreign)
+			return;
+		uint64_t insns = pass_steps(walk, MARK_UNWANTED | MARK_STOP, room);
+
+		excerpt_add_steps(walk->excerpt, from, walk->at, insns);
+		count_kept(walk, insns);
+	} else if (walk->foreign) {
+		pass_steps(walk, 0, UINT64_MAX);
+	} else if (track->phase == PHASE_WAITING) {
+		pass_steps(walk, MARK_START | MARK_STOP, UINT64_MAX);
+	} else {
+		pass_steps(walk, MARK_WANTED | MARK_STOP, UINT64_MAX);
+		if (track->phase == PHASE_SKIPPING && track->skipped < skip)
+			track->skipped +=
+				pass_steps(walk, MARK_UNWANTED | MARK_STOP, skip - track->skipped);
+	}
+}
+
+void selector_walk(struct selector *selector, struct track *track, const struct qt_chunk *chunk,
+		   struct excerpt *excerpt)
+{
+	const struct criteria *criteria = selector->criteria;
+	struct walk walk = {
+		.selector = selector,
+		.criteria = criteria,
+		.track = track,
+		.chunk = chunk,
+		.excerpt = excerpt,
+		.foreign = !spans_allow(&criteria->address_spaces, chunk->address_space),
+	};
+
+	if (selector->ending)
+		stop_stream(&walk, 0);
+	while (goes_on(&walk)) {
+		take_run(&walk);
+		if (walk.at.step == chunk->step_count)
+			break;
+		take_step(&walk);
+	}
+	take_events_by(&walk, UINT32_MAX);
+}
