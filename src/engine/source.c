@@ -183,6 +183,8 @@ int qt_source_next(struct qt_source *source, const struct qt_chunk **chunk, stru
 	if (result <= 0)
 		return result ? result : source_finish(source, error);
 	*chunk = delivery.chunk;
+	/* A seek may add the first stage while a live guest runs. */
+	source->selecting.turn = delivery.ticket + 1;
 	source->furthest = MAX_OF(source->furthest, (*chunk)->position + (*chunk)->insn_count);
 	return 1;
 }
