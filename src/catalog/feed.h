@@ -16,7 +16,9 @@ struct feed_plan {
 	uint32_t workers;
 	uint32_t events; /* columns and register events beyond these may be left out */
 	bool ordered; /* tickets are needed; a live feed always gives them */
-	uint64_t skip; /* chunks that end before this position in their stream may be left out */
+	/* Chunks that end before this position in their stream may be left out. The next one then
+	 * gives all the registers. */
+	uint64_t skip;
 };
 
 struct feed;

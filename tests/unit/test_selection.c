@@ -170,7 +170,7 @@ static void choose(struct choice *choice, const struct items *all, uint64_t *see
 	}
 }
 
-/* Without registers, a file may be skipped by its index. */
+/* Without registers, the feed skips by its index. */
 static struct synth *make_trace(uint64_t seed, bool registers)
 {
 	struct synth *synth = synth_random(seed, STREAMS, 400);

@@ -6,7 +6,7 @@
 #define ENGINE_SELECT_SELECTOR_H
 
 #include "engine/select/callees.h"
-#include "engine/select/registers.h"
+#include "engine/select/held.h"
 
 enum selector_kind {
 	SELECTOR_LIMIT, /* its count is for all streams together */
@@ -33,7 +33,7 @@ struct track {
 	uint64_t position; /* for the next chunk that is given */
 	const struct qt_path *previous; /* likewise */
 	struct callees callees;
-	struct registers registers;
+	struct held registers;
 };
 
 struct selector {

@@ -85,12 +85,12 @@ static uint32_t selectable_streams(const struct stages *stages, const struct fee
 }
 
 /* How far the index may take every stream, with no change to what is selected. */
-static uint64_t safe_skip(const struct stages *stages, uint32_t events)
+static uint64_t safe_skip(const struct stages *stages)
 {
 	const struct criteria *user = &stages->criteria[SELECTOR_USER];
 
-	/* The hits of a stop, and the values of registers, count from the very start. */
-	if (!criteria_skip_by_position(user) || user->stop.hit || (events & QT_REGS))
+	/* The hits of a stop count from the very start. */
+	if (!criteria_skip_by_position(user) || user->stop.hit)
 		return 0;
 	return user->skip || user->count ? user->skip : stages->criteria[SELECTOR_SEEK].skip;
 }
@@ -117,7 +117,7 @@ int stages_start(struct stages *stages, const struct feed *feed, struct feed_pla
 	stages->streams = selectable_streams(stages, feed);
 	stages->ended = stages->done = false;
 	plan->ordered |= stages_select(stages);
-	plan->skip = feed->live ? 0 : safe_skip(stages, plan->events);
+	plan->skip = feed->live ? 0 : safe_skip(stages);
 	return err;
 }
 

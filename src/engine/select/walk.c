@@ -128,7 +128,7 @@ static void take_effect(struct walk *walk, const struct qt_event *event)
 	    (track->kept || walk->excerpt->in_piece || !criteria_filter_code(walk->criteria)))
 		keep_if_open(walk, event);
 	else if (event->kind == QT_EVENT_REGISTER &&
-		 !registers_hold(&track->registers, walk->selector->trace, event))
+		 !held_add(&track->registers, walk->selector->trace, event))
 		walk->excerpt->failed = true;
 }
 
@@ -238,7 +238,7 @@ static void take_insn(struct walk *walk, const struct qt_insn *insn, bool retire
 		return;
 	}
 	begin_stream(walk);
-	registers_release(&track->registers, walk->excerpt);
+	held_release(&track->registers, walk->excerpt);
 	track->in_gap = false;
 	excerpt_open_piece(walk->excerpt, walk->at);
 	count_kept(walk, retires);
