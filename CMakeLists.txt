@@ -44,15 +44,14 @@ add_library(static STATIC $<TARGET_OBJECTS:objects>)
 add_library(shared SHARED $<TARGET_OBJECTS:objects>)
 target_link_libraries(static PUBLIC ${library_deps})
 target_link_libraries(shared PRIVATE ${library_deps})
-target_link_options(shared PRIVATE LINKER:--exclude-libs,ALL)
-set_target_properties(static shared PROPERTIES OUTPUT_NAME qtrail)
-set_target_properties(shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(cli_sources)
 	add_executable(qtrail ${cli_sources})
 	target_link_libraries(qtrail PRIVATE shared Threads::Threads ${CMAKE_DL_LIBS})
 endif()
+
+include(cmake/package.cmake)
 
 if(QTRAIL_TESTS)
 	enable_testing()

@@ -1,0 +1,41 @@
+"""Dependencies point only down, and the built-in tools use nothing that a user's cannot."""
+
+import re
+
+from harness import ROOT
+
+LAYERS = [["cli"], ["tools", "export"], ["report"], ["engine"], ["live", "store"], ["catalog"],
+          ["symbols"], ["probe"], ["arch"], ["wire"], ["base"]]
+HEIGHT = {name: -index for index, layer in enumerate(LAYERS) for name in layer}
+# These see less than all that lies below them. The public headers are open to everyone.
+CONFINED = {
+    "cli": {"base"},
+    "tools": {"base", "export"},
+    "export": {"base", "tools"},
+    "plugin": {"base", "wire", "arch", "probe"},
+}
+
+
+def may_include(folder, other):
+    if other == folder:
+        return True
+    return other in CONFINED[folder] if folder in CONFINED else HEIGHT[other] < HEIGHT[folder]
+
+
+def includes(folder):
+    """Each file below it, with each folder of src/ that it includes from."""
+    inner = "|".join([*HEIGHT, *CONFINED])
+    for path in sorted((ROOT / folder).rglob("*.[ch]")):
+        for name in re.findall(rf'#\s*include ["<](?:\.\./|src/)*({inner})/', path.read_text()):
+            yield path.relative_to(ROOT), name
+
+
+def test_dependencies_point_down():
+    found = list(includes("src"))
+    assert len(found) > 100
+    assert [f"{path} includes {other}/" for path, other in found
+            if not may_include(path.parts[1], other)] == []
+
+
+def test_headers_and_examples_stand_alone():
+    assert [*includes("include"), *includes("examples")] == []
