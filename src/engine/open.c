@@ -1,5 +1,5 @@
 /* The ways to come by a source: a file, a guest that we start, a guest that someone else starts. */
-#include "engine/sized.h"
+#include "base/sized.h"
 #include "engine/source.h"
 #include "live/live.h"
 #include "store/store.h"

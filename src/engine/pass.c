@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/sized.h"
+#include "base/sized.h"
 
 #define MAX_WORKERS 1024
 

@@ -12,7 +12,7 @@
 
 #include "catalog/catalog.h"
 #include "engine/pass.h"
-#include "engine/sized.h"
+#include "base/sized.h"
 #include "store/store.h"
 
 #define DEFAULT_PATH "qtrail.data"

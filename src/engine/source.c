@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "catalog/catalog.h"
 #include "catalog/naming.h"
-#include "engine/sized.h"
+#include "base/sized.h"
 
 int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct qt_source **out,
 	       struct qt_error *error)

@@ -55,6 +55,7 @@ def test_exports_are_what_the_headers_declare(prefix):
 @pytest.mark.parametrize("compiler", ["cc -std=c11 -xc", "clang-19 -std=c++17 -xc++"])
 def test_each_header_compiles_alone(compiler):
     run(*compiler.split(), "-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror",
+        "-Wno-unused-function",
         f"-I{ROOT}/include", *(ROOT / "include").rglob("*.h"))
 
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "engine/sized.h"
+#include "base/sized.h"
 
 #define EXCEPTION_PREFIX "exception:"
 

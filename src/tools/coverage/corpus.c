@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "engine/sized.h"
+#include "base/sized.h"
 #include "tools/common/tool.h"
 #include "tools/coverage/inputs.h"
 #include "tools/coverage/job.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/sized.h"
+#include "base/sized.h"
 #include "tools/lockstep/pair.h"
 
 #define DEFAULT_CONTEXT 8

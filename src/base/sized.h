@@ -1,6 +1,6 @@
 /* Structures that begin with their own size, so that they can grow between releases. */
-#ifndef ENGINE_SIZED_H
-#define ENGINE_SIZED_H
+#ifndef BASE_SIZED_H
+#define BASE_SIZED_H
 
 #include <qtrail/base.h>
 
