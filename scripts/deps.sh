@@ -29,7 +29,9 @@ packages_for() {
 	lint) echo git clang-format clang-tidy flake8 mypy shellcheck libcmocka-dev ;;
 	test)
 		echo g++ libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist \
-			clang-19 lld-19 llvm-19 zstd
+			clang-19 lld-19 llvm-19 zstd valgrind
+		[ "$host" = arm64 ] || echo g++-aarch64-linux-gnu
+		[ "$host" = armhf ] || echo g++-arm-linux-gnueabihf
 		cross x86-64-linux-gnu:amd64 aarch64-linux-gnu:arm64 arm-linux-gnueabihf:armhf \
 			riscv64-linux-gnu:riscv64 mips-linux-gnu:mips
 		;;

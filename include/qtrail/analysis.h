@@ -92,6 +92,13 @@ QT_API void qt_run_end_guest(struct qt_run *run);
 /* NULL before start. */
 QT_API const struct qt_trace *qt_run_trace(const struct qt_run *run);
 
+/*
+ * As qt_source_open(), for a trace to compare with. From start on, it gets the symbols, sysroot and
+ * selection of the pass's source, but for ids of threads, processes and address spaces.
+ */
+QT_API int qt_run_open(const struct qt_run *run, const char *path, struct qt_source **out,
+		       struct qt_error *error);
+
 /* How the pass's report shows its tables. */
 QT_API enum qt_format qt_run_format(const struct qt_run *run);
 
@@ -104,8 +111,7 @@ QT_API int qt_run_fail(struct qt_run *run, int code, const char *format, ...) QT
 QT_API void qt_run_warn(struct qt_run *run, const char *format, ...) QT_PRINTF(2, 3);
 /* The analysis worked and found a difference or a breach: the command's status becomes 1. */
 QT_API void qt_run_flag(struct qt_run *run);
-/* Likewise for a guest that got slower. While it runs, 1 could be its own status, so that is 123.
- */
+/* Likewise for a guest that got slower, but 123 if it runs live: 1 could be its own status. */
 QT_API void qt_run_regress(struct qt_run *run);
 
 /* Built-in analyses. NULL past the last, or for an unknown name. */

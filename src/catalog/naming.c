@@ -129,6 +129,9 @@ static bool place_file(const struct qt_trace *trace, const struct qt_mapping *ma
 		out->bias = mapping->bias;
 		return true;
 	}
+	/* Another build of a program has its functions elsewhere. */
+	if (own && own->build_id_size && module->build_id_size)
+		return false;
 	return property->size == PLACED_LINKED || qt_trace_info(trace)->system;
 }
 

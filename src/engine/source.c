@@ -29,6 +29,8 @@ int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct q
 	source->trace = trace ? trace : catalog_new(own.sysroot);
 	err = source->trace ? stages_init(&source->stages, own.selection, source->trace, error)
 			    : qt_fail(error, QT_ENOMEM, "out of memory");
+	if (!err)
+		err = reopen_init(&source->reopen, &own, error);
 	if (err)
 		qt_source_close(source);
 	else
@@ -59,6 +61,7 @@ void qt_source_close(struct qt_source *source)
 	if (source->feed)
 		source->feed->ops->close(source->feed);
 	stages_free(&source->stages);
+	arena_free(&source->reopen.arena);
 	if (source->owns_trace)
 		catalog_free(source->trace);
 	lobby_destroy(&source->lobby);

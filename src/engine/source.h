@@ -5,6 +5,7 @@
 #include <qtrail/source.h>
 
 #include "catalog/feed.h"
+#include "engine/reopen.h"
 #include "engine/select/stages.h"
 #include "engine/turnstile.h"
 
@@ -15,6 +16,7 @@ struct qt_source {
 	const char *const *symbols; /* borrowed until they are loaded */
 	qt_warn_fn *warn;
 	void *warn_context;
+	struct reopen reopen;
 	struct stages stages;
 	struct lobby lobby; /* for the turnstiles of whoever reads */
 	struct turnstile selecting;

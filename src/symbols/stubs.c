@@ -1,6 +1,7 @@
 #include "symbols/stubs.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <qtrail/base.h>
 #include <string.h>
 
@@ -10,11 +11,10 @@
 
 static uint32_t load32(const uint8_t *bytes, bool big_endian)
 {
-	uint32_t value = 0;
+	uint32_t value;
 
-	for (int i = 0; i < 4; i++)
-		value = value << 8 | bytes[big_endian ? i : 3 - i];
-	return value;
+	memcpy(&value, bytes, sizeof(value));
+	return big_endian ? be32toh(value) : le32toh(value);
 }
 
 static uint32_t word(const struct stub_code *code, size_t index)

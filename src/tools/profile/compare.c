@@ -54,18 +54,12 @@ static int read_report(struct qt_run *run, struct profile *profile)
 	return err;
 }
 
-static void pass_warning(void *context, const char *message)
-{
-	qt_run_warn(context, "%s", message);
-}
-
 static int profile_file(struct qt_run *run, const char *path, struct qt_report *report,
 			struct qt_error *error)
 {
-	struct qt_open_opts opts = { sizeof(opts), .warn = pass_warning, .warn_context = run };
 	struct qt_source *source = NULL;
 	struct qt_pass *pass = NULL;
-	int err = qt_source_open(path, &opts, &source, error);
+	int err = qt_run_open(run, path, &source, error);
 
 	if (!err)
 		err = qt_pass_new(report, NULL, &pass, error);
@@ -78,11 +72,14 @@ static int profile_file(struct qt_run *run, const char *path, struct qt_report *
 	return err;
 }
 
-static int read_trace(struct qt_run *run, struct profile *profile)
+int compare_start(struct qt_run *run, struct profile *profile)
 {
 	struct qt_report_opts opts = { sizeof(opts), .format = QT_FORMAT_MEMORY };
 	struct qt_report *report = NULL;
 	struct qt_error error;
+
+	if (!profile->diff)
+		return 0;
 	int err = qt_report_new(&opts, &report, &error);
 
 	if (!err)
@@ -102,13 +99,26 @@ static int read_trace(struct qt_run *run, struct profile *profile)
 	return err;
 }
 
+/* The trace is read at start, with this run's selection. A wrong name must not wait till then. */
+static int check_trace(struct qt_run *run, const char *path)
+{
+	struct qt_source *source;
+	struct qt_error error;
+	int err = qt_run_open(run, path, &source, &error);
+
+	if (err)
+		return qt_run_fail(run, err, "--diff: %s", error.message);
+	qt_source_close(source);
+	return 0;
+}
+
 int compare_setup(struct qt_run *run, struct profile *profile)
 {
 	if (profile->diff && profile->baseline.path)
 		return qt_run_fail(run, QT_EINVAL, "give --diff or --baseline, not both");
 	if (profile->diff) {
 		profile->baseline.path = profile->diff;
-		return read_trace(run, profile);
+		return check_trace(run, profile->diff);
 	}
 	int err = baseline_load(run, &profile->baseline, "profile");
 

@@ -67,7 +67,7 @@ static int profile_start(struct qt_run *run, void *state)
 		err = caches_start(profile->caches, qt_run_trace(run));
 	if (!err && profile->predictor)
 		err = predictor_start(profile->predictor, qt_run_trace(run));
-	return err;
+	return err ? err : compare_start(run, profile);
 }
 
 static int profile_ordered(struct qt_run *run, void *state, uint32_t lane,

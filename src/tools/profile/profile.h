@@ -84,6 +84,7 @@ int report_annotated(struct qt_run *run, const struct profile *profile);
 
 /* compare.c */
 int compare_setup(struct qt_run *run, struct profile *profile);
+int compare_start(struct qt_run *run, struct profile *profile);
 int report_changes(struct qt_run *run, const struct profile *profile);
 
 #endif
