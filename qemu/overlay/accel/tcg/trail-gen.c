@@ -1,0 +1,351 @@
+/*
+ * Emit the ops that append a block's trace.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "qemu/plugin.h"
+#include "cpu.h"
+#include "exec/exec-all.h"
+#include "exec/helper-head.h.inc"
+#include "tcg/tcg-op.h"
+#include "tcg/tcg-internal.h"
+#include "tcg/tcg-temp-internal.h"
+#include "trail-internal.h"
+
+QEMU_BUILD_BUG_MSG(TCG_TARGET_REG_BITS != 64, "qtrail needs a 64-bit host");
+
+#define CURSOR(field) CPU_OFFSET(neg.trail.field)
+
+/* One unaligned store writes a word and the zero after it. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define WIDE_WORDS (!HOST_BIG_ENDIAN)
+#else
+#define WIDE_WORDS false
+#endif
+
+static __thread TrailPlan *plan;
+static bool gaps_wanted;
+
+/* Pointers are 64-bit numbers here, so that they can be compared. */
+typedef struct Temps {
+    TCGv_i64 run; /* the first address of the current run */
+    TCGv_i64 a, b;
+} Temps;
+
+static TCGv_ptr as_ptr(TCGv_i64 v)
+{
+    return (TCGv_ptr)v;
+}
+
+static void gen_word(Temps *t, uint32_t word)
+{
+    tcg_gen_ld_i64(t->a, tcg_env, CURSOR(word));
+    if (WIDE_WORDS) {
+        tcg_gen_st_i64(tcg_constant_i64(word), as_ptr(t->a), 0);
+    } else {
+        tcg_gen_st_i32(tcg_constant_i32(0), as_ptr(t->a), 4);
+        tcg_gen_st_i32(tcg_constant_i32(word), as_ptr(t->a), 0);
+    }
+    tcg_gen_addi_i64(t->a, t->a, sizeof(word));
+    tcg_gen_st_i64(t->a, tcg_env, CURSOR(word));
+}
+
+/* Afterwards t->run is the end of the run, which saves a register copy. */
+static void gen_reserve(Temps *t, uint32_t count)
+{
+    if (count) {
+        tcg_gen_ld_i64(t->run, tcg_env, CURSOR(address));
+        tcg_gen_addi_i64(t->run, t->run, count * sizeof(uint64_t));
+        tcg_gen_st_i64(t->run, tcg_env, CURSOR(address));
+    }
+}
+
+static void gen_limit_check(Temps *t, TCGCond cond, intptr_t pointer,
+                            intptr_t limit, TCGLabel *label)
+{
+    tcg_gen_ld_i64(t->a, tcg_env, pointer);
+    tcg_gen_ld_i64(t->b, tcg_env, limit);
+    tcg_gen_brcond_i64(cond, t->a, t->b, label);
+}
+
+/*
+ * Emit after the test for an exit request, so as to leave the same way. A
+ * block with no such test is only ever entered from the main loop.
+ */
+static bool seek_prologue(void)
+{
+    TCGLabel *exit = tcg_ctx->exitreq_label;
+
+    if (exit) {
+        TCGOp *test = QSIMPLEQ_FIRST(&exit->branches)->op;
+
+        tcg_ctx->emit_before_op = QTAILQ_NEXT(test, link);
+    }
+    return exit;
+}
+
+/*
+ * A block with leading sites tests only the address limit. Every word that it
+ * appends, but for two, comes with an address, and the plugin allows for that.
+ */
+static void gen_room_check(Temps *t)
+{
+    TCGLabel *exit = tcg_ctx->exitreq_label;
+
+    if (!seek_prologue()) {
+        return;
+    }
+    if (!plan->layout.lead) {
+        gen_limit_check(t, TCG_COND_GEU, CURSOR(word), CURSOR(word_limit),
+                        exit);
+    }
+    if (plan->layout.site_count) {
+        gen_limit_check(t, TCG_COND_GEU, CURSOR(address), CURSOR(address_limit),
+                        exit);
+    }
+}
+
+static void gen_gap_check(Temps *t)
+{
+    if (seek_prologue()) {
+        tcg_gen_ld8u_i64(t->a, tcg_env, CURSOR(in_trace));
+        tcg_gen_brcondi_i64(TCG_COND_NE, t->a, 0, tcg_ctx->exitreq_label);
+    }
+}
+
+static void gen_loop_check(Temps *t, uint32_t insn)
+{
+    static TCGHelperInfo info = {
+        .flags = TCG_CALL_NO_RWG,
+        .typemask =
+            dh_typemask(void, 0) | dh_typemask(env, 1) | dh_typemask(i32, 2),
+    };
+    TCGLabel *room = gen_new_label();
+
+    gen_limit_check(t, TCG_COND_LTU, CURSOR(address), CURSOR(address_limit),
+                    room);
+    tcg_gen_call2(trail_loop_full, &info, NULL, tcgv_ptr_temp(tcg_env),
+                  tcgv_i32_temp(tcg_constant_i32(insn)));
+    gen_set_label(room);
+}
+
+/* @arg as 64 bits, in @scratch if it has to be widened. */
+static TCGv_i64 gen_widen(TCGv_i64 scratch, TCGArg arg)
+{
+    TCGTemp *temp = arg_temp(arg);
+
+    if (temp->type != TCG_TYPE_I32) {
+        return temp_tcgv_i64(temp);
+    }
+    tcg_gen_extu_i32_i64(scratch, temp_tcgv_i32(temp));
+    return scratch;
+}
+
+static void gen_value(Temps *t, const TrailStep *site, intptr_t at)
+{
+    MemOp op = get_memop(site->op->args[1] & 0xffff);
+    bool clean = !plan->sites[site->first].is_store && !(op & MO_SIGN);
+    TCGv_i64 low;
+
+    tcg_ctx->emit_before_op = site->value[0];
+    low = gen_widen(t->a, site->value[0]->args[0]);
+    if ((op & MO_SIZE) < MO_64 && !clean) {
+        tcg_gen_ext_i64(t->a, low, op & MO_SIZE);
+        low = t->a;
+    }
+    tcg_gen_st_i64(low, as_ptr(t->run), at + trail_hooks->value_offset);
+    if (site->value[1]) {
+        tcg_gen_st_i64(temp_tcgv_i64(arg_temp(site->value[1]->args[0])),
+                       as_ptr(t->run), at + trail_hooks->value_high_offset);
+    }
+}
+
+/*
+ * The access has just filled the TLB, so its entry names the page. A write to
+ * a device may flush it again, but the device hook gives that address.
+ */
+static void gen_physical(Temps *t, const TrailStep *site, intptr_t at)
+{
+#ifndef CONFIG_USER_ONLY
+    int mmu_idx = get_mmuidx(site->op->args[1] & 0xffff);
+    intptr_t fast = CPU_OFFSET(neg.tlb.f) + mmu_idx * sizeof(CPUTLBDescFast);
+    intptr_t desc = CPU_OFFSET(neg.tlb.d) + mmu_idx * sizeof(CPUTLBDesc);
+    TCGv_i64 addr = temp_tcgv_i64(arg_temp(site->op->args[0]));
+
+    QEMU_BUILD_BUG_ON(sizeof(CPUTLBEntryFull) % 8);
+    tcg_ctx->emit_before_op = site->op;
+    tcg_gen_shri_i64(t->a, addr, TARGET_PAGE_BITS - CPU_TLB_ENTRY_BITS);
+    tcg_gen_ld_i64(t->b, tcg_env, fast + offsetof(CPUTLBDescFast, mask));
+    tcg_gen_and_i64(t->a, t->a, t->b);
+    tcg_gen_shri_i64(t->a, t->a, CPU_TLB_ENTRY_BITS);
+    tcg_gen_muli_i64(t->a, t->a, sizeof(CPUTLBEntryFull));
+    tcg_gen_ld_i64(t->b, tcg_env, desc + offsetof(CPUTLBDesc, fulltlb));
+    tcg_gen_add_i64(t->a, t->a, t->b);
+    tcg_gen_ld_i64(t->a, as_ptr(t->a), offsetof(CPUTLBEntryFull, phys_addr));
+    tcg_gen_andi_i64(t->b, addr, TARGET_PAGE_SIZE - 1);
+    tcg_gen_or_i64(t->a, t->a, t->b);
+    tcg_gen_st_i64(t->a, as_ptr(t->run), at + trail_hooks->physical_offset);
+#endif
+}
+
+/*
+ * The address is stored before the access, so that it need not be kept in a
+ * register across it. After a fault, the plugin takes back what is unfinished.
+ */
+static void gen_site(Temps *t, const TrailStep *site, uint32_t run_count)
+{
+    intptr_t at = ((intptr_t)site->count - run_count) * 8;
+    TCGArg addr = site->op->args[0];
+
+    if (site->access) {
+        const TCGOpDef *def = &tcg_op_defs[site->access->opc];
+
+        addr = site->access->args[def->nb_oargs + def->nb_iargs - 1];
+    }
+    tcg_ctx->emit_before_op = site->access ?: site->op;
+    tcg_gen_st_i64(gen_widen(t->a, addr), as_ptr(t->run), at);
+    if (site->shares_insn) {
+        tcg_gen_st16_i32(tcg_constant_i32(site->first), tcg_env, CURSOR(site));
+    }
+    if (trail_hooks->value_offset) {
+        gen_value(t, site, at);
+    }
+    if (trail_hooks->physical_offset) {
+        gen_physical(t, site, at);
+    }
+}
+
+static void gen_plan(Temps *t)
+{
+    uint32_t run_count = 0;
+
+    gen_room_check(t);
+    for (guint i = 0; i < plan->steps->len; i++) {
+        const TrailStep *step = &g_array_index(plan->steps, TrailStep, i);
+
+        tcg_ctx->emit_before_op = step->op;
+        switch (step->kind) {
+        case TRAIL_BLOCK:
+            gen_reserve(t, run_count = step->count);
+            gen_word(t, plan->word);
+            if (qatomic_read(&gaps_wanted)) {
+                tcg_gen_st8_i32(tcg_constant_i32(1), tcg_env, CURSOR(in_trace));
+            }
+            break;
+        case TRAIL_RUN:
+            gen_reserve(t, run_count = step->count);
+            gen_word(t, trail_hooks->run_word(step->first, step->count));
+            break;
+        case TRAIL_SITE:
+            gen_site(t, step, run_count);
+            break;
+        case TRAIL_HELPER:
+            tcg_gen_st16_i32(tcg_constant_i32(step->first), tcg_env,
+                             CURSOR(helper));
+            tcg_ctx->emit_before_op = QTAILQ_NEXT(step->op, link);
+            tcg_gen_st16_i32(tcg_constant_i32(0), tcg_env, CURSOR(helper));
+            break;
+        case TRAIL_CUT:
+            gen_word(t, step->first);
+            break;
+        case TRAIL_LOOP:
+            tcg_ctx->emit_before_op = QTAILQ_NEXT(step->op, link);
+            gen_loop_check(t, step->first);
+            break;
+        }
+    }
+}
+
+/* Drop our marks, and the stores of values that no callback will read. */
+static void remove_scaffolding(struct qemu_plugin_tb *ptb)
+{
+    const GArray *mem_cbs = NULL;
+    TCGOp *op, *next;
+    int started = 0;
+
+    QTAILQ_FOREACH_SAFE(op, &tcg_ctx->ops, link, next) {
+        if (op->opc == INDEX_op_insn_start) {
+            struct qemu_plugin_insn *insn = ptb->insns->pdata[started++];
+
+            mem_cbs = insn->mem_cbs;
+        } else if (op->opc == INDEX_op_plugin_cb
+                       ? op->args[0] >= TRAIL_MARK_ANNUL
+                       : trail_value_store(op) >= 0 &&
+                             !(mem_cbs && mem_cbs->len)) {
+            tcg_op_remove(tcg_ctx, op);
+        }
+    }
+}
+
+void trail_gen_inject(struct qemu_plugin_tb *ptb)
+{
+    Temps t;
+
+    /* Temps that were freed may still be live at the places we emit. */
+    tcg_temp_ebb_reset_freed(tcg_ctx);
+    t = (Temps){ tcg_temp_ebb_new_i64(), tcg_temp_ebb_new_i64(),
+                 tcg_temp_ebb_new_i64() };
+    tcg_ctx->gen_tb->traced = plan && plan->word;
+    if (tcg_ctx->gen_tb->traced) {
+        gen_plan(&t);
+    } else if (qatomic_read(&gaps_wanted)) {
+        gen_gap_check(&t);
+    }
+    tcg_ctx->emit_before_op = NULL;
+    remove_scaffolding(ptb);
+}
+
+void trail_gen_begin(void)
+{
+    if (plan) {
+        plan->word = 0;
+    }
+}
+
+static void free_plan(gpointer p)
+{
+    g_array_unref(((TrailPlan *)p)->steps);
+    g_free(p);
+}
+
+const struct qemu_trail_layout *trail_gen_scan(struct qemu_plugin_tb *ptb,
+                                               const uint8_t *requests)
+{
+    static GPrivate owner = G_PRIVATE_INIT(free_plan);
+
+    if (!plan) {
+        plan = g_new0(TrailPlan, 1);
+        plan->steps = g_array_new(false, false, sizeof(TrailStep));
+        g_private_set(&owner, plan);
+    }
+    trail_scan(plan, ptb, requests);
+    return &plan->layout;
+}
+
+void trail_gen_trace_block(uint32_t word)
+{
+    plan->word = word;
+}
+
+void trail_gen_want_gaps(bool gaps)
+{
+    qatomic_set(&gaps_wanted, gaps);
+}
+
+static void gen_mark(unsigned mark)
+{
+    if (trail_on && tcg_ctx->plugin_insn) {
+        tcg_gen_plugin_cb(mark);
+    }
+}
+
+void trail_gen_annul(void)
+{
+    gen_mark(TRAIL_MARK_ANNUL);
+}
+
+void trail_gen_suspend(void)
+{
+    gen_mark(TRAIL_MARK_SUSPEND);
+}

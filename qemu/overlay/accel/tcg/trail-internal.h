@@ -1,0 +1,79 @@
+/*
+ * What the files of the inline tracer share.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#ifndef ACCEL_TCG_TRAIL_INTERNAL_H
+#define ACCEL_TCG_TRAIL_INTERNAL_H
+
+#include "exec/trail.h"
+#include "qemu/trail-api.h"
+#include "tcg/tcg.h"
+
+extern const struct qemu_trail_hooks *trail_hooks;
+
+/* The offset from env of a field of CPUState. */
+#define CPU_OFFSET(field) \
+    ((intptr_t)offsetof(CPUState, field) - (intptr_t)offsetof(ArchCPU, env))
+
+/* Arguments of plugin_cb ops, beyond enum plugin_gen_from. */
+enum {
+    TRAIL_MARK_ANNUL = 16,
+    TRAIL_MARK_SUSPEND,
+};
+
+/* Something to emit beside an op of the block. */
+typedef struct TrailStep {
+    enum {
+        TRAIL_BLOCK, /* first, count: its leading sites */
+        TRAIL_RUN, /* first, count */
+        TRAIL_SITE, /* first: which; count: its place in its run */
+        TRAIL_HELPER, /* first: the cursor's helper field */
+        TRAIL_CUT, /* first: the word */
+        TRAIL_LOOP, /* first: the instruction */
+    } kind;
+    TCGOp *op;
+    uint32_t first, count;
+    /* Sites only. op is the plugin_mem_cb, which comes last. */
+    TCGOp *access; /* the qemu_ld or qemu_st, or NULL if a helper made it */
+    TCGOp *value[2]; /* the stores of its low and high words */
+    bool shares_insn; /* with another site of its run */
+} TrailStep;
+
+typedef struct TrailPlan {
+    struct qemu_trail_layout layout;
+    struct qemu_trail_site sites[QEMU_TRAIL_MAX_SITES];
+    GArray *steps;
+    uint32_t word; /* 0 if the block is untraced */
+} TrailPlan;
+
+/* trail-scan.c */
+void trail_scan(TrailPlan *plan, struct qemu_plugin_tb *ptb,
+                const uint8_t *requests);
+/* Which word of an access's value @op stores for plugins, or -1. */
+int trail_value_store(const TCGOp *op);
+
+/* trail-gen.c */
+const struct qemu_trail_layout *trail_gen_scan(struct qemu_plugin_tb *ptb,
+                                               const uint8_t *requests);
+void trail_gen_trace_block(uint32_t word);
+void trail_gen_want_gaps(bool gaps);
+
+/* trail.c */
+void trail_loop_full(CPUArchState *env, uint32_t insn);
+
+/* trail-target.c */
+void trail_target_mode(CPUState *cpu, const TranslationBlock *tb,
+                       struct qemu_trail_layout *layout);
+/* The goto_tb slot of a conditional branch that is taken. */
+int trail_target_taken_slot(const TranslationBlock *tb);
+/* The pending exception is a call, or a trap after its instruction. */
+bool trail_target_retires(CPUState *cpu);
+uint64_t trail_target_address_space(CPUState *cpu);
+void trail_target_exception(CPUState *cpu, struct qemu_trail_exception *e);
+
+/* trail-registers.c */
+size_t trail_registers(struct qemu_trail_register *registers, size_t max);
+void trail_sync_registers(void);
+
+#endif

@@ -1,0 +1,290 @@
+/*
+ * Read a block's ops, and plan what the inline tracer adds to them.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "qemu/plugin.h"
+#include "cpu.h"
+#include "exec/plugin-gen.h"
+#include "exec/translation-block.h"
+#include "tcg/tcg-internal.h"
+#include "trail-internal.h"
+
+typedef struct LabelState {
+    int insn; /* the last to branch here; -1 for the prologue */
+    TCGOp *op; /* once it has been passed */
+    uint32_t sites_before;
+    bool checked;
+} LabelState;
+
+typedef struct Scan {
+    TrailPlan *plan;
+    struct qemu_plugin_tb *ptb;
+    const uint8_t *requests;
+    LabelState *labels;
+    int started; /* instructions so far */
+    int insn; /* that these ops belong to */
+    int run; /* index of the step that the next site joins, or -1 */
+    int last_site; /* index of its step */
+    enum qemu_trail_cut next_exit;
+    bool falls_through, exited;
+    TCGOp *access, *value[2];
+} Scan;
+
+static TrailStep *step_at(Scan *s, int index)
+{
+    return &g_array_index(s->plan->steps, TrailStep, index);
+}
+
+static int add_step(Scan *s, TrailStep step)
+{
+    g_array_append_val(s->plan->steps, step);
+    return s->plan->steps->len - 1;
+}
+
+static void end_run(Scan *s)
+{
+    s->run = -1;
+    s->access = NULL;
+}
+
+int trail_value_store(const TCGOp *op)
+{
+    intptr_t offset;
+
+    if ((op->opc != INDEX_op_st_i32 && op->opc != INDEX_op_st_i64) ||
+        op->args[1] != tcgv_ptr_arg(tcg_env)) {
+        return -1;
+    }
+    offset = (intptr_t)op->args[2] & -8;
+    if (offset == CPU_OFFSET(neg.plugin_mem_value_low)) {
+        return 0;
+    }
+    return offset == CPU_OFFSET(neg.plugin_mem_value_high) ? 1 : -1;
+}
+
+static void add_site(Scan *s, TCGOp *op)
+{
+    struct qemu_trail_layout *layout = &s->plan->layout;
+    uint32_t index = layout->site_count++;
+    TrailStep site = {
+        .kind = TRAIL_SITE,
+        .op = op,
+        .first = index,
+        .access = s->access,
+        .value = { s->value[0], s->value[1] },
+    };
+
+    assert(index < QEMU_TRAIL_MAX_SITES);
+    s->plan->sites[index] = (struct qemu_trail_site){
+        .insn = s->insn,
+        .size = 1 << qemu_plugin_mem_size_shift(op->args[1]),
+        .is_store = qemu_plugin_mem_is_store(op->args[1]),
+    };
+    if (s->run < 0) {
+        s->run = add_step(s, (TrailStep){ .kind = TRAIL_RUN,
+                                          .op = s->access ?: s->value[0],
+                                          .first = index });
+    }
+    site.count = step_at(s, s->run)->count++;
+    if (site.count && s->plan->sites[index - 1].insn == s->insn) {
+        site.shares_insn = step_at(s, s->last_site)->shares_insn = true;
+    }
+    s->last_site = add_step(s, site);
+}
+
+/* Without env, a helper that reads no globals cannot reach the guest. */
+static bool call_is_harmless(TCGOp *op)
+{
+    unsigned flags = tcg_call_flags(op);
+
+    if (flags & TCG_CALL_NO_SIDE_EFFECTS) {
+        return true;
+    }
+    for (int i = 0; i < TCGOP_CALLI(op); i++) {
+        if (op->args[TCGOP_CALLO(op) + i] == tcgv_ptr_arg(tcg_env)) {
+            return false;
+        }
+    }
+    return flags & TCG_CALL_NO_READ_GLOBALS;
+}
+
+static void scan_call(Scan *s, TCGOp *op)
+{
+    if (s->insn >= 0 && !call_is_harmless(op)) {
+        bool mem = s->requests[s->insn] & QEMU_TRAIL_MEM;
+
+        end_run(s);
+        add_step(s, (TrailStep){ .kind = TRAIL_HELPER,
+                                 .op = op,
+                                 .first = (s->insn + 1) |
+                                          (mem ? QEMU_TRAIL_HELPER_MEM : 0) });
+    }
+    if (tcg_call_flags(op) & TCG_CALL_NO_RETURN) {
+        s->falls_through = false;
+    }
+}
+
+static void scan_branch(Scan *s, TCGArg label_arg)
+{
+    LabelState *label = &s->labels[arg_label(label_arg)->id];
+
+    if (s->insn >= 0) {
+        end_run(s);
+    }
+    label->insn = s->insn;
+    if (label->op && !label->checked &&
+        label->sites_before != s->plan->layout.site_count) {
+        label->checked = true;
+        add_step(s, (TrailStep){ .kind = TRAIL_LOOP,
+                                 .op = label->op,
+                                 .first = s->insn });
+    }
+}
+
+static void scan_label(Scan *s, TCGOp *op)
+{
+    TCGLabel *l = arg_label(op->args[0]);
+    LabelState *label = &s->labels[l->id];
+
+    /* Stubs after the last instruction belong to the one that jumps there. */
+    if (!s->falls_through && s->started == s->ptb->n &&
+        !QSIMPLEQ_EMPTY(&l->branches)) {
+        s->insn = label->insn;
+    }
+    label->op = op;
+    label->sites_before = s->plan->layout.site_count;
+    s->falls_through = true;
+    s->exited = false;
+    end_run(s);
+}
+
+static void scan_exit(Scan *s, TCGOp *op)
+{
+    TCGOp *jump = QTAILQ_NEXT(op, link);
+    enum qemu_trail_cut why = s->next_exit;
+
+    end_run(s);
+    /* goto_tb and the exit_tb after it are one exit. */
+    if (s->exited || s->insn < 0) {
+        return;
+    }
+    s->exited = true;
+    s->next_exit = QEMU_TRAIL_RETIRED;
+    if (why == QEMU_TRAIL_RETIRED &&
+        (s->requests[s->insn] & QEMU_TRAIL_TAKEN) &&
+        jump->opc == INDEX_op_goto_tb &&
+        jump->args[0] == trail_target_taken_slot(tcg_ctx->gen_tb)) {
+        why = QEMU_TRAIL_RETIRED_TAKEN;
+    }
+    if (why != QEMU_TRAIL_RETIRED || s->insn + 1 < s->ptb->n) {
+        add_step(s,
+                 (TrailStep){ .kind = TRAIL_CUT,
+                              .op = op,
+                              .first = trail_hooks->cut_word(s->insn, why) });
+    }
+}
+
+static void scan_marker(Scan *s, TCGOp *op)
+{
+    struct qemu_plugin_insn *insn;
+
+    switch (op->args[0]) {
+    case PLUGIN_GEN_FROM_TB:
+        s->run = add_step(s, (TrailStep){ .kind = TRAIL_BLOCK, .op = op });
+        break;
+    case PLUGIN_GEN_FROM_INSN:
+        /* A callback may append, or even change chunks. */
+        insn = g_ptr_array_index(s->ptb->insns, s->insn);
+        if (insn->insn_cbs && insn->insn_cbs->len) {
+            end_run(s);
+        }
+        break;
+    case PLUGIN_GEN_AFTER_TB:
+        scan_exit(s, op);
+        break;
+    case TRAIL_MARK_ANNUL:
+        s->next_exit = QEMU_TRAIL_ANNULLED;
+        break;
+    case TRAIL_MARK_SUSPEND:
+        s->next_exit = QEMU_TRAIL_SUSPENDED;
+        break;
+    }
+}
+
+static void scan_op(Scan *s, TCGOp *op)
+{
+    int word = trail_value_store(op);
+
+    if (word >= 0) {
+        s->value[word] = op;
+    }
+    switch (op->opc) {
+    case INDEX_op_insn_start:
+        s->insn = s->started++;
+        break;
+    case INDEX_op_plugin_cb:
+        scan_marker(s, op);
+        break;
+    case INDEX_op_qemu_ld_i32:
+    case INDEX_op_qemu_ld_i64:
+    case INDEX_op_qemu_ld_i128:
+    case INDEX_op_qemu_st8_i32:
+    case INDEX_op_qemu_st_i32:
+    case INDEX_op_qemu_st_i64:
+    case INDEX_op_qemu_st_i128:
+        /* A 128-bit access may be two ops, and the first has its address. */
+        s->access = s->access ?: op;
+        break;
+    case INDEX_op_plugin_mem_cb:
+        if (s->requests[s->insn] & QEMU_TRAIL_MEM) {
+            add_site(s, op);
+        }
+        s->access = s->value[0] = s->value[1] = NULL;
+        break;
+    case INDEX_op_call:
+        scan_call(s, op);
+        break;
+    case INDEX_op_set_label:
+        scan_label(s, op);
+        break;
+    case INDEX_op_brcond_i32:
+    case INDEX_op_brcond_i64:
+        scan_branch(s, op->args[3]);
+        break;
+    case INDEX_op_br:
+        scan_branch(s, op->args[0]);
+        /* fall through */
+    case INDEX_op_exit_tb:
+    case INDEX_op_goto_ptr:
+        s->falls_through = false;
+        break;
+    default:
+        break;
+    }
+}
+
+void trail_scan(TrailPlan *plan, struct qemu_plugin_tb *ptb,
+                const uint8_t *requests)
+{
+    g_autofree LabelState *labels = g_new0(LabelState, tcg_ctx->nb_labels);
+    Scan s = {
+        .plan = plan,
+        .ptb = ptb,
+        .requests = requests,
+        .labels = labels,
+        .insn = -1,
+        .run = -1,
+        .falls_through = true,
+    };
+    TCGOp *op;
+
+    g_array_set_size(plan->steps, 0);
+    plan->layout = (struct qemu_trail_layout){ .sites = plan->sites };
+    QTAILQ_FOREACH(op, &tcg_ctx->ops, link) {
+        scan_op(&s, op);
+    }
+    plan->layout.lead = step_at(&s, 0)->count;
+    trail_target_mode(tcg_ctx->cpu, tcg_ctx->gen_tb, &plan->layout);
+}

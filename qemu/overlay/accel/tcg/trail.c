@@ -1,0 +1,261 @@
+/*
+ * The inline tracer at run time: what happens outside generated code.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "qemu/plugin.h"
+#include "qemu/plugin-memory.h"
+#include "cpu.h"
+#include "exec/exec-all.h"
+#include "exec/tb-flush.h"
+#include "exec/translation-block.h"
+#ifndef CONFIG_USER_ONLY
+#include "exec/memory.h"
+#endif
+#include "trail-internal.h"
+
+bool trail_on, trail_registers_on;
+const struct qemu_trail_hooks *trail_hooks;
+
+static unsigned retranslations_asked, retranslations_done;
+
+static bool is_full(const struct qemu_trail_cursor *c)
+{
+    return c->word >= qatomic_read(&c->word_limit) ||
+           c->address >= qatomic_read(&c->address_limit);
+}
+
+bool trail_wants_exit(CPUState *cpu, const TranslationBlock *tb)
+{
+    return tb->traced ? is_full(&cpu->neg.trail) : cpu->neg.trail.in_trace;
+}
+
+void trail_enter(CPUState *cpu, const TranslationBlock *tb, vaddr pc)
+{
+    struct qemu_trail_cursor *c = &cpu->neg.trail;
+    uint64_t address_space = trail_target_address_space(cpu);
+
+    c->unwound_at = NULL;
+    if (is_full(c) || address_space != c->address_space) {
+        trail_hooks->enter(c, cpu->cpu_index, pc, address_space);
+    }
+    if (c->in_trace && !tb->traced) {
+        c->in_trace = false;
+        trail_hooks->gap(c, pc);
+    }
+}
+
+void trail_loop_full(CPUArchState *env, uint32_t insn)
+{
+    trail_hooks->full(&env_cpu(env)->neg.trail, insn);
+}
+
+void trail_unwound(CPUState *cpu, const TranslationBlock *tb, int insn)
+{
+    cpu->neg.trail.unwound_at = tb->traced ? cpu->neg.trail.word : NULL;
+    cpu->neg.trail.unwound_insn = insn;
+}
+
+static enum qemu_trail_cut why_left(CPUState *cpu, bool unwound)
+{
+    int excp = cpu->exception_index;
+    bool is_guest_exception = excp >= 0 && excp < EXCP_INTERRUPT;
+
+    if (excp == EXCP_ATOMIC ||
+        (unwound && (cpu->cflags_next_tb != -1 || excp == EXCP_DEBUG))) {
+        return QEMU_TRAIL_RERUN;
+    }
+    if (is_guest_exception && trail_target_retires(cpu)) {
+        return QEMU_TRAIL_RETIRED;
+    }
+    if (unwound) {
+        return excp < 0 ? QEMU_TRAIL_SUSPENDED : QEMU_TRAIL_FAULTED;
+    }
+#ifdef CONFIG_USER_ONLY
+    return QEMU_TRAIL_TRAPPED;
+#else
+    return is_guest_exception ? QEMU_TRAIL_FAULTED : QEMU_TRAIL_RETIRED;
+#endif
+}
+
+/*
+ * Generated code is left by a longjmp only from a helper, which is marked, or
+ * from an access, which unwinds. Any other came from between blocks.
+ */
+void trail_left(CPUState *cpu)
+{
+    struct qemu_trail_cursor *c = &cpu->neg.trail;
+    bool unwound = c->unwound_at && c->unwound_at == c->word;
+    unsigned helper = c->helper & ~QEMU_TRAIL_HELPER_MEM;
+    unsigned insn = helper ? helper - 1 : c->unwound_insn;
+    enum qemu_trail_cut why;
+
+    c->helper = 0;
+    c->unwound_at = NULL;
+    if (!helper && !unwound) {
+        return;
+    }
+    why = why_left(cpu, unwound);
+    /* A delay slot that reaches a device runs again with its branch. */
+    if (why == QEMU_TRAIL_RERUN && insn &&
+        (cpu->cflags_next_tb & CF_COUNT_MASK) == 2) {
+        insn--;
+    }
+    trail_hooks->left(c, insn, why, helper);
+}
+
+void trail_access(CPUState *cpu, vaddr addr, uint64_t low, uint64_t high,
+                  MemOpIdx oi, bool is_store)
+{
+    struct qemu_trail_cursor *c = &cpu->neg.trail;
+    unsigned size = memop_size(get_memop(oi));
+    struct qemu_trail_access access = {
+        .address = addr,
+        .low = size < 8 ? extract64(low, 0, size * 8) : low,
+        .high = high,
+        .insn = (c->helper & ~QEMU_TRAIL_HELPER_MEM) - 1,
+        .size = size,
+        .is_store = is_store,
+    };
+
+#ifndef CONFIG_USER_ONLY
+    /* As in generated code: the entry may be flushed, but not yet refilled. */
+    const CPUTLB *tlb = &cpu->neg.tlb;
+    int mmu_idx = get_mmuidx(oi);
+    uintptr_t index = (addr >> TARGET_PAGE_BITS) &
+                      (tlb->f[mmu_idx].mask >> CPU_TLB_ENTRY_BITS);
+
+    access.physical =
+        tlb->d[mmu_idx].fulltlb[index].phys_addr | (addr & ~TARGET_PAGE_MASK);
+#endif
+    trail_hooks->access(c, &access);
+}
+
+void trail_range(CPUState *cpu, vaddr addr, const void *bytes, size_t size,
+                 int mmu_idx, bool is_store)
+{
+    while (trail_sees_helper(cpu) && size) {
+        unsigned piece = pow2floor(MIN(size, 8));
+        uint64_t value = ldn_p(bytes, piece);
+
+        trail_access(cpu, addr, value, 0,
+                     make_memop_idx(size_memop(piece), mmu_idx), is_store);
+        addr += piece;
+        bytes += piece;
+        size -= piece;
+    }
+}
+
+#ifdef CONFIG_USER_ONLY
+void trail_signal(CPUState *cpu, int sig, uint64_t addr, bool synchronous,
+                  bool fatal)
+{
+    struct qemu_trail_signal signal = {
+        .pc = cpu->cc->get_pc(cpu),
+        .address = synchronous ? addr : 0,
+        .number = sig,
+        .synchronous = synchronous,
+        .fatal = fatal,
+    };
+
+    if (cpu->neg.trail.context) {
+        trail_hooks->signal(&cpu->neg.trail, &signal);
+    }
+}
+
+void trail_wrote(vaddr addr, const void *bytes, size_t size)
+{
+    if (current_cpu && current_cpu->neg.trail.context) {
+        trail_hooks->wrote(&current_cpu->neg.trail, addr, bytes, size);
+    }
+}
+#else
+static void report_exception(CPUState *cpu, vaddr pc, bool interrupt)
+{
+    struct qemu_trail_exception exception = { .pc = pc,
+                                              .interrupt = interrupt };
+
+    if (cpu->neg.trail.context) {
+        trail_target_exception(cpu, &exception);
+        trail_hooks->exception(&cpu->neg.trail, &exception);
+    }
+}
+
+void trail_exception(CPUState *cpu)
+{
+    report_exception(cpu, cpu->cc->get_pc(cpu), false);
+}
+
+void trail_interrupt(CPUState *cpu, vaddr pc)
+{
+    report_exception(cpu, pc, true);
+}
+
+void trail_device(CPUState *cpu, MemoryRegion *mr, uint64_t offset,
+                  uint64_t physical, vaddr addr, bool is_store)
+{
+    struct qemu_trail_device device = {
+        .name = mr->name ?: "unassigned",
+        .base = physical - offset,
+        .size = memory_region_size(mr),
+        .offset = offset,
+        .address = addr,
+        .is_store = is_store,
+    };
+
+    if (cpu->neg.trail.context && trail_hooks->physical_offset) {
+        trail_hooks->device(&cpu->neg.trail, &device);
+    }
+}
+#endif
+
+static void do_retranslate(CPUState *cpu, run_on_cpu_data unused)
+{
+    unsigned asked = qatomic_read(&retranslations_asked);
+
+    if (asked != retranslations_done) {
+        retranslations_done = asked;
+        tb_flush(cpu);
+    }
+}
+
+/* Any one vCPU may be blocked, so each is asked and the first does it. */
+static void retranslate(void)
+{
+    CPUState *cpu;
+
+    qatomic_inc(&retranslations_asked);
+    cpu_list_lock();
+    CPU_FOREACH(cpu) {
+        async_safe_run_on_cpu(cpu, do_retranslate, RUN_ON_CPU_NULL);
+    }
+    cpu_list_unlock();
+}
+
+static struct qemu_trail_cursor *current_cursor(void)
+{
+    return current_cpu ? &current_cpu->neg.trail : NULL;
+}
+
+__attribute__((visibility("default"))) const struct qemu_trail_api *
+qemu_trail_attach(int version, const struct qemu_trail_hooks *hooks)
+{
+    static const struct qemu_trail_api api = {
+        .scan = trail_gen_scan,
+        .trace_block = trail_gen_trace_block,
+        .want_gaps = trail_gen_want_gaps,
+        .retranslate = retranslate,
+        .cursor = current_cursor,
+        .registers = trail_registers,
+        .sync_registers = trail_sync_registers,
+    };
+
+    if (version != QEMU_TRAIL_VERSION || trail_on) {
+        return NULL;
+    }
+    trail_hooks = hooks;
+    trail_registers_on = hooks->registers;
+    trail_on = true;
+    return &api;
+}

@@ -1,0 +1,165 @@
+/*
+ * What a patched QEMU offers to qtrail's plugin, beyond the plugin API.
+ *
+ * A traced block appends one word, and reserves one address for each of its
+ * leading sites: those before its first branch, label or helper. Each later
+ * run of sites appends a word and reserves its own. The plugin says what the
+ * words are; QEMU only copies them.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#ifndef QEMU_TRAIL_API_H
+#define QEMU_TRAIL_API_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "trail-cursor.h"
+
+/* The two sides must match exactly. */
+#define QEMU_TRAIL_VERSION 1
+
+/* No block has more sites in generated code. */
+#define QEMU_TRAIL_MAX_SITES 2048
+
+struct qemu_plugin_tb;
+
+struct qemu_trail_site {
+    uint16_t insn;
+    uint8_t size;
+    uint8_t is_store;
+};
+
+enum qemu_trail_mode {
+    QEMU_TRAIL_MODE_DEFAULT,
+    QEMU_TRAIL_MODE_16BIT, /* x86's, or Thumb, MIPS16 and microMIPS */
+    QEMU_TRAIL_MODE_32BIT, /* x86 or Arm code on a 64-bit CPU */
+    QEMU_TRAIL_MODE_R6,
+};
+
+/* The block being translated. */
+struct qemu_trail_layout {
+    const struct qemu_trail_site *sites;
+    uint32_t site_count;
+    uint32_t lead; /* sites that come with the block's own word */
+    uint8_t mode; /* enum qemu_trail_mode */
+    uint8_t privilege;
+    uint8_t it_state;
+};
+
+enum qemu_trail_request {
+    QEMU_TRAIL_MEM = 1 << 0, /* for one instruction */
+    QEMU_TRAIL_TAKEN = 1 << 1, /* for the last: cut where its branch is taken */
+};
+
+/* Why a block ends early, at some instruction. */
+enum qemu_trail_cut {
+    QEMU_TRAIL_RETIRED, /* after it */
+    QEMU_TRAIL_RETIRED_TAKEN,
+    QEMU_TRAIL_FAULTED,
+    QEMU_TRAIL_SUSPENDED, /* it goes on in a block of its own */
+    QEMU_TRAIL_RERUN, /* QEMU starts it again */
+    QEMU_TRAIL_ANNULLED,
+    QEMU_TRAIL_TRAPPED, /* user mode: what comes next tells if it retired */
+};
+
+struct qemu_trail_access {
+    uint64_t address, physical;
+    uint64_t low, high;
+    uint32_t insn;
+    uint8_t size;
+    bool is_store;
+};
+
+struct qemu_trail_signal {
+    uint64_t pc, address;
+    int number;
+    bool synchronous, fatal;
+};
+
+struct qemu_trail_exception {
+    uint64_t pc, cause;
+    const char *name;
+    bool interrupt;
+};
+
+struct qemu_trail_device {
+    const char *name;
+    uint64_t base, size, offset;
+    uint64_t address; /* virtual */
+    bool is_store;
+};
+
+struct qemu_trail_register {
+    char name[16];
+    const void *location; /* in the host's byte order, 64 bits at a time */
+    uint32_t size;
+};
+
+/* All but the first two run on the thread of the vCPU that they are about. */
+struct qemu_trail_hooks {
+    uint32_t (*run_word)(unsigned first_site, unsigned count);
+    uint32_t (*cut_word)(unsigned insn, enum qemu_trail_cut why);
+
+    /* Between blocks: a limit was reached, or the address space changed. */
+    void (*enter)(struct qemu_trail_cursor *c, unsigned vcpu, uint64_t pc,
+                  uint64_t address_space);
+    /* Untraced code at @pc follows traced code. */
+    void (*gap)(struct qemu_trail_cursor *c, uint64_t pc);
+    /* A limit was reached in a loop within an instruction. */
+    void (*full)(struct qemu_trail_cursor *c, unsigned insn);
+    /*
+     * The block was left by a longjmp. Unless @in_helper, an access in
+     * generated code did not complete, and the last run reserved too much.
+     */
+    void (*left)(struct qemu_trail_cursor *c, unsigned insn,
+                 enum qemu_trail_cut why, bool in_helper);
+    /* A helper made an access. */
+    void (*access)(struct qemu_trail_cursor *c,
+                   const struct qemu_trail_access *access);
+
+    /* User mode. */
+    void (*signal)(struct qemu_trail_cursor *c,
+                   const struct qemu_trail_signal *signal);
+    void (*wrote)(struct qemu_trail_cursor *c, uint64_t address,
+                  const void *bytes, size_t size);
+
+    /* System mode. device comes in the middle of a run. */
+    void (*exception)(struct qemu_trail_cursor *c,
+                      const struct qemu_trail_exception *exception);
+    void (*device)(struct qemu_trail_cursor *c,
+                   const struct qemu_trail_device *device);
+
+    /* Bytes from an address to its place in the other columns, or 0. */
+    uint32_t value_offset, value_high_offset, physical_offset;
+    bool registers; /* keep lazy flags readable between instructions */
+};
+
+struct qemu_trail_api {
+    /*
+     * In the translation callback, after registering any callbacks: scan the
+     * block, given a qemu_trail_request for each instruction. Then either give
+     * its word, or call neither and leave it untraced. With @gaps, leaving
+     * traced code calls the gap hook.
+     */
+    const struct qemu_trail_layout *(*scan)(struct qemu_plugin_tb *tb,
+                                            const uint8_t *requests);
+    void (*trace_block)(uint32_t word);
+    void (*want_gaps)(bool gaps);
+
+    /* From any thread: have all code translated again. */
+    void (*retranslate)(void);
+
+    /* The rest are about the current vCPU. */
+    struct qemu_trail_cursor *(*cursor)(void);
+    /* Returns how many there are; 0 on a target that we do not know. */
+    size_t (*registers)(struct qemu_trail_register *registers, size_t max);
+    /* Bring the locations of derived registers up to date. */
+    void (*sync_registers)(void);
+};
+
+/* @hooks must stay valid. Returns NULL for another version. */
+const struct qemu_trail_api *
+qemu_trail_attach(int version, const struct qemu_trail_hooks *hooks);
+
+#endif
