@@ -45,6 +45,9 @@ add_library(shared SHARED $<TARGET_OBJECTS:objects>)
 target_link_libraries(static PUBLIC ${library_deps})
 target_link_libraries(shared PRIVATE ${library_deps})
 
+add_subdirectory(src/plugin)
+add_dependencies(shared plugin)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(cli_sources)
 	add_executable(qtrail ${cli_sources})

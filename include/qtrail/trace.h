@@ -190,12 +190,13 @@ enum qt_event_kind {
 	QT_EVENT_SYSCALL_RETURN, /* number; value: the result, or a negated guest errno */
 	/* The system wrote memory. address; value: length; data: the bytes, under QT_VALUES. */
 	QT_EVENT_SYSTEM_WRITE,
-	/* A handler is entered. number: the guest's signal; address: the pc that it interrupts;
-	 * value: the address that faulted. The callback engine knows no number. */
+	/* A signal enters its handler, or is fatal. number: the guest's signal; address: the pc
+	 * that it interrupts; value: the address that faulted. The callback engine may know none.
+	 */
 	QT_EVENT_SIGNAL,
 	QT_EVENT_GAP, /* what follows was not selected; address: its first pc, or 0 if unknown */
 	/* Changed by the instruction before. number: a QT_DEFINE_REGISTER; value: its low 64 bits;
-	 * data, for a wider one: all of it, least significant byte first. */
+	 * data, for a wider one: its bytes, least significant first, less a top that is zero. */
 	QT_EVENT_REGISTER,
 	QT_EVENT_MAP, /* number: the mapping's id; address; value: length */
 	QT_EVENT_UNMAP, /* address; value: length */

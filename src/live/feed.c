@@ -1,0 +1,172 @@
+/* A run as a feed: one worker at a time claims a chunk, and all decode in parallel. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "catalog/catalog.h"
+#include "live/decoder.h"
+
+static struct session *session_of(struct feed *feed)
+{
+	return (struct session *)feed;
+}
+
+static int start(struct feed *feed, const struct feed_plan *plan, struct qt_error *error)
+{
+	struct session *session = session_of(feed);
+
+	if (plan->workers > session->decoder_count) {
+		struct decoder **decoders =
+			reallocarray(session->decoders, plan->workers, sizeof(struct decoder *));
+
+		if (!decoders)
+			return qt_fail(error, QT_ENOMEM, "out of memory");
+		session->decoders = decoders;
+	}
+	for (uint32_t i = 0; i < session->decoder_count; i++)
+		release_chunk(&session->decoders[i]->raw);
+	while (session->decoder_count < plan->workers) {
+		struct decoder *decoder = decoder_new(feed->trace, &session->pipe.geometry);
+
+		if (!decoder)
+			return qt_fail(error, QT_ENOMEM, "out of memory");
+		session->decoders[session->decoder_count++] = decoder;
+	}
+	session->first_ticket = session->tickets;
+	return 0;
+}
+
+static void note_end(struct session *session, struct live_stream *stream, struct qt_chunk *chunk)
+{
+	const struct qt_event *last =
+		chunk->event_count ? &chunk->events[chunk->event_count - 1] : NULL;
+
+	if (!last || last->kind != QT_EVENT_END)
+		return;
+	if (stream->ended)
+		chunk->event_count--;
+	stream->ended = true;
+	if (stream->stream->process->pid != session->first_pid)
+		return;
+	if (last->number == QT_END_EXIT)
+		session->traced_status = (int)last->value;
+	else if (last->number == QT_END_SIGNAL)
+		session->traced_status = 128 + (int)last->value;
+}
+
+/* A chunk's position is known once all before it are decoded. @chunk is NULL after a failure. */
+static bool place(struct session *session, const struct raw_chunk *raw, struct qt_chunk *chunk)
+{
+	struct live_stream *stream = raw->from;
+
+	pthread_mutex_lock(&session->order_lock);
+	while (session->ordered != raw->ticket && !session->broken)
+		pthread_cond_wait(&session->order_turn, &session->order_lock);
+	session->broken |= !chunk;
+	bool placed = !session->broken;
+
+	if (placed) {
+		chunk->position = stream->position;
+		chunk->previous = stream->previous;
+		stream->position += chunk->insn_count;
+		if (chunk->step_count)
+			stream->previous = chunk->paths[chunk->steps[chunk->step_count - 1]];
+		note_end(session, stream, chunk);
+	}
+	session->ordered++;
+	pthread_cond_broadcast(&session->order_turn);
+	pthread_mutex_unlock(&session->order_lock);
+	return placed;
+}
+
+static int next(struct feed *feed, uint32_t worker, struct parcel **out, struct qt_error *error)
+{
+	struct session *session = session_of(feed);
+	struct decoder *decoder = session->decoders[worker];
+
+	release_chunk(&decoder->raw);
+	pthread_mutex_lock(&session->lock);
+	int got = claim_chunk(session, false, &decoder->raw, error);
+
+	if (got < 0)
+		session->failed = true;
+	pthread_mutex_unlock(&session->lock);
+	if (got <= 0)
+		return got;
+	int err = decoder_run(decoder, error);
+
+	if (err)
+		session->failed = true;
+	if (!place(session, &decoder->raw, err ? NULL : &decoder->parcel.chunk)) {
+		release_chunk(&decoder->raw);
+		return err;
+	}
+	decoder->parcel.ticket = decoder->raw.ticket - session->first_ticket;
+	*out = &decoder->parcel;
+	return 1;
+}
+
+static void detach(struct feed *feed)
+{
+	struct session *session = session_of(feed);
+	uint32_t running = PIPE_RUN;
+
+	session->detached = true;
+	atomic_compare_exchange_strong(&session->pipe.header->command, &running, PIPE_DETACH);
+	futex_wake(&session->pipe.header->command);
+	pipe_wake_reader(&session->pipe, PIPE_NAPPING);
+}
+
+static int final_status(const struct session *session)
+{
+	if (session->forced_status >= 0)
+		return session->forced_status;
+	if (session->child_ended && session->child_status >= 0)
+		return session->child_status;
+	return session->traced_status >= 0 ? session->traced_status : 0;
+}
+
+static int finish(struct feed *feed, struct qt_error *error)
+{
+	struct session *session = session_of(feed);
+	struct raw_chunk raw;
+	int got;
+
+	if (session->finished)
+		return 0;
+	for (uint32_t i = 0; i < session->decoder_count; i++)
+		release_chunk(&session->decoders[i]->raw);
+	/* After a detach or a stop, the guest may still be waiting for room. */
+	while ((got = claim_chunk(session, true, &raw, error)) > 0)
+		release_chunk(&raw);
+	bool whole = !got && !session->failed;
+
+	/* A program of another architecture may still be running in the first process. */
+	while (whole && session->child && !session->child_ended) {
+		session->pipe.header->sleep = PIPE_ASLEEP;
+		if (session->pipe.header->command == PIPE_STOP)
+			kill(session->child, SIGKILL);
+		if (!session->child_ended)
+			futex_wait(&session->pipe.header->sleep, PIPE_ASLEEP, 100000);
+		session_check_timeout(session, monotonic_ns());
+	}
+	session->finished = true;
+	catalog_set_end(feed->trace, whole, final_status(session), monotonic_ns() - session->began);
+	return got;
+}
+
+static void interrupt(struct feed *feed, int signal, int status)
+{
+	struct session *session = session_of(feed);
+
+	if (!signal)
+		session_stop(session, status);
+	else if (session->child_ended || kill(session->first_pid, signal))
+		session_stop(session, 128 + signal);
+}
+
+static void close_feed(struct feed *feed)
+{
+	session_free(session_of(feed));
+}
+
+const struct feed_ops live_feed_ops = { start, next, detach, finish, interrupt, close_feed };

@@ -1,0 +1,15 @@
+/* Finding what is installed beside the library: the plugin, and the means to get a QEMU. */
+#ifndef LIVE_HOME_H
+#define LIVE_HOME_H
+
+#include <limits.h>
+
+#include <qtrail/base.h>
+
+/* The start of QEMU's -plugin value: the file, escaped. Returns its length, or an error. */
+int home_plugin_argument(char *text, size_t size, struct qt_error *error);
+
+/* Append @value to @text, with commas doubled as QEMU wants. False if it does not fit. */
+bool append_escaped(char *text, size_t size, const char *value);
+
+#endif

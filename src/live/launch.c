@@ -1,0 +1,146 @@
+/* Making QEMU's command line, and starting it. */
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "live/home.h"
+#include "live/program.h"
+#include "live/session.h"
+
+#define SYSTEM_PREFIX "qemu-system-"
+
+struct command {
+	const char **argv;
+	size_t count, capacity;
+	bool out_of_memory;
+	char qemu[PATH_MAX], program[PATH_MAX], plugin[2 * PATH_MAX];
+};
+
+static void add(struct command *command, const char *word)
+{
+	if (ARRAY_RESERVE(command->argv, command->capacity, command->count + 2))
+		command->argv[command->count++] = word;
+	else
+		command->out_of_memory = true;
+}
+
+static void add_all(struct command *command, const char *const *words)
+{
+	for (; words && *words; words++)
+		add(command, *words);
+}
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static int choose_qemu(struct command *command, const char *given, const char *target,
+		       struct qt_error *error)
+{
+	if (!given)
+		return qt_qemu_path(target, false, command->qemu, sizeof(command->qemu), error);
+	int err = program_find(given, NULL, command->qemu, error);
+
+	return err ? err : program_check_qemu(command->qemu, error);
+}
+
+/* The one that QEMU will use. */
+static const char *effective_sysroot(const struct live_config *config)
+{
+	const char *sysroot = config->sysroot ? config->sysroot : getenv("QEMU_LD_PREFIX");
+
+	for (const char *const *arg = config->launch.qemu_args; arg && arg[0] && arg[1]; arg++) {
+		if (strcmp(arg[0], "-L") == 0)
+			sysroot = arg[1];
+	}
+	return sysroot;
+}
+
+static int user_command(struct command *command, const char *const *words,
+			const struct live_config *config, struct qt_error *error)
+{
+	const char *sysroot = effective_sysroot(config);
+	const struct arch *arch = NULL;
+	struct stat status;
+
+	if (config->sysroot && (stat(config->sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
+		return qt_fail(error, QT_ENOENT, "-L %s: no such folder", config->sysroot);
+	int err = program_find(words[0], sysroot, command->program, error);
+
+	if (!err)
+		err = program_check(command->program, sysroot, &arch, error);
+	if (!err)
+		err = choose_qemu(command, config->launch.qemu, arch->target, error);
+	if (err)
+		return err;
+	if (config->sysroot)
+		add_all(command, (const char *[]){ "-L", config->sysroot, NULL });
+	add_all(command, (const char *[]){ "-0", words[0], NULL });
+	add_all(command, config->launch.qemu_args);
+	add_all(command, (const char *[]){ "--", command->program, NULL });
+	add_all(command, words + 1);
+	return 0;
+}
+
+static int system_command(struct command *command, const char *const *words,
+			  const struct live_config *config, struct qt_error *error)
+{
+	const char *given = strchr(words[0], '/') ? words[0] : config->launch.qemu;
+	int err = choose_qemu(command, given, base_name(words[0]) + strlen("qemu-"), error);
+
+	add_all(command, config->launch.qemu_args);
+	add_all(command, words + 1);
+	return err;
+}
+
+static int spawn(struct command *command, struct session *session, const char *const *words,
+		 struct qt_error *error)
+{
+	const char *const *environment = session->config.launch.environment;
+	int length = home_plugin_argument(command->plugin, sizeof(command->plugin), error);
+	pid_t pid;
+
+	if (length < 0)
+		return length;
+	snprintf(command->plugin + length, sizeof(command->plugin) - (size_t)length, ",pipe=%d",
+		 session->pipe.id);
+	int err = posix_spawn(&pid, command->qemu, NULL, NULL, (char **)command->argv,
+			      environment ? (char **)environment : environ);
+
+	if (err)
+		return qt_fail(error, QT_EGUEST, "cannot run %s: %s", command->qemu, strerror(err));
+	return session_begin(session, pid, words, error);
+}
+
+int live_launch(const char *const *words, const struct live_config *config, struct qt_trace *trace,
+		struct feed **out, struct qt_error *error)
+{
+	struct command command = { 0 };
+	struct session *session = NULL;
+
+	if (!words || !words[0])
+		return qt_fail(error, QT_EINVAL, "there is no program to run");
+	bool system = strncmp(base_name(words[0]), SYSTEM_PREFIX, strlen(SYSTEM_PREFIX)) == 0;
+
+	add_all(&command, (const char *[]){ command.qemu, "-plugin", command.plugin, NULL });
+	int err = (system ? system_command : user_command)(&command, words, config, error);
+
+	if (!err && command.out_of_memory)
+		err = qt_fail(error, QT_ENOMEM, "out of memory");
+	if (!err)
+		err = session_new(config, system, trace, &session, error);
+	if (!err)
+		err = spawn(&command, session, words, error);
+	free(command.argv);
+	if (err && session)
+		session_free(session);
+	*out = err ? NULL : &session->feed;
+	return err;
+}

@@ -1,0 +1,34 @@
+# The plugin and the means to build QEMU lie in lib/qtrail, beside the library.
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
+set(home ${PROJECT_BINARY_DIR}/lib/qtrail)
+
+# It is loaded into QEMU, so it has no sanitizers, and takes from the archive only what it calls.
+set_directory_properties(PROPERTIES LINK_OPTIONS "")
+add_compile_options(-fno-sanitize=all -ffunction-sections -fdata-sections)
+file(GLOB shared_sources CONFIGURE_DEPENDS ../arch/*.c ../base/*.c ../probe/*.c ../wire/*.c)
+list(FILTER shared_sources EXCLUDE REGEX "/(capstone[^/]*|error)\\.c$")
+add_library(plugin_parts STATIC ${shared_sources})
+set_target_properties(plugin_parts PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB plugin_sources CONFIGURE_DEPENDS *.c)
+add_library(plugin MODULE ${plugin_sources})
+target_include_directories(plugin PRIVATE ${PROJECT_SOURCE_DIR}/qemu/overlay/include)
+target_link_libraries(plugin PRIVATE plugin_parts PkgConfig::GLIB Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(plugin PRIVATE LINKER:--gc-sections)
+set_target_properties(plugin PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${home})
+
+file(MAKE_DIRECTORY ${home})
+foreach(folder qemu scripts)
+	file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${home}/${folder} SYMBOLIC)
+endforeach()
+
+# The library remembers where the build script put a QEMU, under a hash of all that went into it.
+file(GLOB_RECURSE qemu_inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/qemu/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${qemu_inputs})
+foreach(input ${qemu_inputs})
+	file(SHA256 ${input} hash)
+	string(SHA256 qemu_key "${qemu_key}${hash}")
+endforeach()
+string(SUBSTRING ${qemu_key} 0 12 qemu_key)
+set_source_files_properties(../live/home.c DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES COMPILE_DEFINITIONS
+	"QTRAIL_QEMU_KEY=\"${qemu_key}\";QTRAIL_INSTALLED_HOME=\"${CMAKE_INSTALL_PREFIX}/lib/qtrail\"")

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Blocks, as the plugin describes and remembers them. */
+#ifndef PLUGIN_BLOCK_H
+#define PLUGIN_BLOCK_H
+
+#include "plugin/plugin.h"
+
+#define MAX_INSNS 512
+#define MAX_INSN_BYTES 32
+
+/* Equal translations share one, and it is never freed. */
+struct block {
+	uint32_t id;
+	uint16_t insn_count;
+	uint16_t lead;
+	bool repeats; /* it ends with a REP instruction */
+	const struct wire_site *sites; /* these two are kept for the inline engine */
+	const uint64_t *pcs;
+	const struct qt_insn *insns; /* and this, with no bytes, for the callback engine */
+};
+
+/* The block that QEMU is translating. */
+struct translation {
+	struct qemu_plugin_tb *tb;
+	uint32_t insn_count;
+	uint32_t mapping; /* its name, or 0 */
+	uint8_t isa, privilege, it_state;
+	struct qt_insn insns[MAX_INSNS];
+	uint8_t bytes[MAX_INSNS * MAX_INSN_BYTES];
+};
+
+/* QEMU's translation callback. */
+void block_translate(uint64_t id, struct qemu_plugin_tb *tb);
+
+/* Set the instruction set from QEMU's @mode, and find how each instruction passes control on. */
+void block_decode(struct translation *translation, enum qemu_trail_mode mode);
+
+/* Send the description, unless an equal one was. @layout is NULL on the callback engine. */
+const struct block *block_describe(const struct translation *translation,
+				   const struct qemu_trail_layout *layout);
+
+const struct block *block_by_id(uint32_t id);
+
+#endif

@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The callback engine, for a QEMU without our patch. QEMU does not say when a block is left early,
+ * so each instruction that could leave stores its index first, and the next callback works out what
+ * happened from that and from where control went.
+ */
+#include <string.h>
+
+#include "plugin/block.h"
+#include "plugin/guest.h"
+#include "plugin/link.h"
+#include "plugin/registers.h"
+#include "plugin/stream.h"
+
+#define SIGNALS 129
+/* Our own flag in the instructions that we keep. */
+#define CANNOT_FAULT 0x8000
+
+static struct qemu_counter last_begun, in_trace;
+static _Atomic uint64_t handlers[SIGNALS];
+
+void callback_saw_handler(uint64_t signal, uint64_t handler)
+{
+	/* The low bit selects Thumb or MIPS16. */
+	bool has_mode_bit = plugin.arch->isa == QT_ISA_ARM || plugin.arch->isa == QT_ISA_MIPS32;
+
+	if (signal < SIGNALS)
+		handlers[signal] = has_mode_bit ? handler & ~1ULL : handler;
+}
+
+/* The one signal that @pc handles; 0 if several; -1 if none. */
+static int handled_at(uint64_t pc)
+{
+	int found = -1;
+
+	for (int signal = 1; signal < SIGNALS; signal++) {
+		if (handlers[signal] == pc)
+			found = found < 0 ? signal : 0;
+	}
+	return found;
+}
+
+static bool handles_faults(uint64_t pc)
+{
+	/* SIGILL, SIGTRAP, SIGFPE and SIGSEGV are the same everywhere; SIGBUS is 7 or 10. */
+	bool bus_is_10 = g_str_has_prefix(plugin.arch->target, "mips") ||
+			 g_str_has_prefix(plugin.arch->target, "sparc");
+
+	return handlers[4] == pc || handlers[5] == pc || handlers[8] == pc || handlers[11] == pc ||
+	       handlers[bus_is_10 ? 10 : 7] == pc;
+}
+
+/* Where control may go after an instruction. An address of 0 is none. */
+struct exits {
+	uint64_t next, target;
+	bool anywhere, returns;
+};
+
+/* @branch is @insn itself, or the branch whose delay slot it is. */
+static struct exits exits_of(const struct qt_insn *branch, const struct qt_insn *insn)
+{
+	struct exits exits = { .next = guest_word(insn->pc + insn->size) };
+
+	if (branch->flow == QT_FLOW_NEXT || (insn->flags & QT_INSN_DELAYED))
+		return exits;
+	if (branch->flow == QT_FLOW_TRAP || branch->flow == QT_FLOW_SYSCALL)
+		return exits;
+	exits.anywhere = (branch->flags & QT_INSN_INDIRECT) || branch->flow == QT_FLOW_UNKNOWN ||
+			 branch->flow == QT_FLOW_EXCEPTION_RETURN;
+	exits.returns = branch->flow == QT_FLOW_RETURN;
+	exits.target = exits.anywhere ? 0 : branch->target;
+	if (!(branch->flags & QT_INSN_CONDITIONAL) && branch->flow != QT_FLOW_UNKNOWN)
+		exits.next = 0;
+	return exits;
+}
+
+static const struct qt_insn *branch_of(const struct stream *stream, uint32_t index)
+{
+	const struct qt_insn *insn = &stream->block->insns[index];
+	const struct qt_insn *before = index ? insn - 1 : stream->insn_before;
+
+	return before && (before->flags & QT_INSN_DELAYED) && before->pc + before->size == insn->pc
+		       ? before
+		       : insn;
+}
+
+static void note_signal(struct stream *stream, uint64_t handler, uint64_t interrupted)
+{
+	static atomic_flag named = ATOMIC_FLAG_INIT;
+	int signal = handled_at(handler);
+	struct note note = { .kind = QT_EVENT_SIGNAL, .address = interrupted };
+
+	note.number = signal > 0 ? (uint32_t)signal : 0;
+	if (plugin.system)
+		return;
+	if (!atomic_flag_test_and_set(&named))
+		link_limit("inferred-signals", QT_EXEC,
+			   "an unpatched QEMU hides signals, so they and faults in a block's last "
+			   "instruction are inferred from where control went");
+	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
+}
+
+static uint32_t begun(const struct stream *stream)
+{
+	return stream->block->insn_count > 1
+		       ? (uint32_t)qemu_plugin_u64_get(last_begun, stream->vcpu)
+		       : 0;
+}
+
+static bool may_fault(const struct qt_insn *insn)
+{
+	return !(insn->flags & CANNOT_FAULT);
+}
+
+/* Control did not go where instruction @index of the stream's block can send it. */
+static void settle_diverted(struct stream *stream, uint32_t index, const struct exits *exits,
+			    uint64_t pc)
+{
+	const struct qt_insn *insn = &stream->block->insns[index];
+
+	if (index + 1 < stream->block->insn_count || (may_fault(insn) && handles_faults(pc))) {
+		bool trap_retires =
+			insn->flow == QT_FLOW_TRAP &&
+			(plugin.arch->isa == QT_ISA_X86_64 || plugin.arch->isa == QT_ISA_X86_32) &&
+			insn->size == 1;
+
+		stream_cut(stream, index, trap_retires ? QEMU_TRAIL_RETIRED : QEMU_TRAIL_FAULTED,
+			   false);
+		note_signal(stream, pc, trap_retires ? exits->next : insn->pc);
+	} else {
+		bool one_way = !exits->anywhere && !(exits->next && exits->target);
+
+		note_signal(stream, pc, one_way ? exits->next | exits->target : 0);
+	}
+}
+
+/* The stream's block is over, and one at @pc begins. */
+static void settle_at(struct stream *stream, uint64_t pc)
+{
+	uint32_t index = begun(stream);
+	const struct qt_insn *insn = &stream->block->insns[index];
+	const struct qt_insn *branch = branch_of(stream, index);
+	struct exits exits = exits_of(branch, insn);
+	bool is_last = index + 1 == stream->block->insn_count;
+
+	if (pc == exits.target) {
+		stream_cut(stream, index, QEMU_TRAIL_RETIRED, false);
+	} else if (pc == exits.next && is_last) {
+		if (branch != insn && (branch->flags & QT_INSN_LIKELY))
+			stream_cut(stream, index, QEMU_TRAIL_ANNULLED, false);
+	} else if (pc == insn->pc && !(exits.anywhere && is_last)) {
+		stream_cut(stream, index, QEMU_TRAIL_RERUN, false);
+	} else if (exits.anywhere && !(exits.returns && handled_at(pc) >= 0) &&
+		   (is_last || !handles_faults(pc))) {
+		stream_cut(stream, index, QEMU_TRAIL_RETIRED, false);
+	} else {
+		settle_diverted(stream, index, &exits, pc);
+	}
+	stream->insn_before = insn;
+}
+
+static void settle(struct stream *stream, bool by_syscall)
+{
+	if (stream->block && !by_syscall) {
+		uint32_t index = begun(stream);
+
+		/* A fatal signal that QEMU sees is nearly always a fault. */
+		if (may_fault(&stream->block->insns[index]))
+			stream_cut(stream, index, QEMU_TRAIL_FAULTED, false);
+	}
+	stream->block = NULL;
+	stream->insn_before = NULL;
+}
+
+static void arrive(struct stream *stream, uint64_t pc)
+{
+	if (stream->block)
+		settle_at(stream, pc);
+	else if (stream->after_syscall && handled_at(pc) >= 0)
+		note_signal(stream, pc, 0);
+	stream->after_syscall = false;
+}
+
+static void on_block(unsigned vcpu, void *data)
+{
+	const struct block *block = data;
+	struct stream *stream = this_stream ? this_stream : stream_get(vcpu);
+
+	arrive(stream, block->insns[0].pc);
+	if (stream_is_full(stream)) {
+		registers_flush(stream);
+		stream_publish(stream, block->insns[0].pc);
+	}
+	stream->block = block;
+	stream_word(stream, block->id);
+}
+
+static void on_gap(unsigned vcpu, void *pc)
+{
+	struct stream *stream = stream_get(vcpu);
+	struct note note = { .kind = QT_EVENT_GAP, .address = (uintptr_t)pc };
+
+	arrive(stream, note.address);
+	stream->block = NULL;
+	registers_flush(stream);
+	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
+	qemu_plugin_u64_set(in_trace, vcpu, 0);
+}
+
+static void read_value(uint32_t info, struct qemu_trail_access *access)
+{
+	struct qemu_value value = qemu_plugin_mem_get_value(info);
+
+	switch (access->size) {
+	case 1:
+		access->low = value.u8;
+		break;
+	case 2:
+		access->low = value.u16;
+		break;
+	case 4:
+		access->low = value.u32;
+		break;
+	default:
+		access->low = value.u128[0];
+		access->high = access->size > 8 ? value.u128[1] : 0;
+	}
+}
+
+static void on_access(unsigned vcpu, uint32_t info, uint64_t address, void *insn)
+{
+	struct qemu_trail_access access = {
+		.address = address,
+		.insn = GPOINTER_TO_UINT(insn),
+		.size = (uint8_t)(1U << qemu_plugin_mem_size_shift(info)),
+		.is_store = qemu_plugin_mem_is_store(info),
+	};
+
+	(void)vcpu;
+	if (plugin.events & QT_VALUES)
+		read_value(info, &access);
+	stream_access(this_stream, &access);
+}
+
+/* QEMU hides a block's flags, but the status register is right while it is translated. */
+static enum qemu_trail_mode arm_mode(struct translation *translation)
+{
+	static struct qemu_plugin_register *handle;
+	static bool is_m_profile;
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+
+	if (!handle) {
+		g_autoptr(GArray) listed = qemu_plugin_get_registers();
+
+		for (guint i = 0; i < listed->len && !handle; i++) {
+			const struct qemu_register *reg =
+				&g_array_index(listed, struct qemu_register, i);
+
+			is_m_profile = strcmp(reg->name, "xpsr") == 0;
+			if (is_m_profile || strcmp(reg->name, "cpsr") == 0)
+				handle = reg->handle;
+		}
+	}
+	if (!handle || qemu_plugin_read_register(handle, bytes) != 4)
+		return QEMU_TRAIL_MODE_DEFAULT;
+	uint64_t status = guest_number(bytes->data, 4);
+
+	if (!is_m_profile && !(status & 0x20))
+		return QEMU_TRAIL_MODE_DEFAULT;
+	translation->it_state = (uint8_t)((status >> 25 & 3) | (status >> 8 & 0xfc));
+	return QEMU_TRAIL_MODE_16BIT;
+}
+
+static void trace(struct translation *translation)
+{
+	int reads = (plugin.events & QT_REGS) ? QEMU_READS_REGS : QEMU_NO_REGS;
+	uint32_t count = translation->insn_count;
+
+	block_decode(translation, plugin.arch->isa == QT_ISA_ARM ? arm_mode(translation)
+								 : QEMU_TRAIL_MODE_DEFAULT);
+	for (uint32_t i = 0; i < count; i++) {
+		struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(translation->tb, i);
+		struct qt_insn *decoded = &translation->insns[i];
+
+		if (arch_cannot_fault(translation->isa, plugin.arch->big_endian, decoded))
+			decoded->flags |= CANNOT_FAULT;
+		if (count > 1 && (may_fault(decoded) || i + 1 == count))
+			qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(insn, QEMU_INLINE_STORE,
+									    last_begun, i);
+		if (plugin.events & QT_MEM)
+			qemu_plugin_register_vcpu_mem_cb(insn, on_access, QEMU_NO_REGS,
+							 QEMU_LOADS_AND_STORES,
+							 GUINT_TO_POINTER(i));
+	}
+	qemu_plugin_register_vcpu_tb_exec_cb(translation->tb, on_block, reads,
+					     (void *)block_describe(translation, NULL));
+	qemu_plugin_register_vcpu_tb_exec_inline_per_vcpu(translation->tb, QEMU_INLINE_STORE,
+							  in_trace, 1);
+}
+
+static void skip(struct qemu_plugin_tb *tb)
+{
+	uint64_t pc = guest_word(qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, 0)));
+
+	qemu_plugin_register_vcpu_tb_exec_cond_cb(
+		tb, on_gap, (plugin.events & QT_REGS) ? QEMU_READS_REGS : QEMU_NO_REGS,
+		QEMU_IF_NOT_EQUAL, in_trace, 0, GSIZE_TO_POINTER(pc));
+}
+
+/* What QEMU does not report to plugins on this guest, or NULL. */
+static const char *hidden_accesses(void)
+{
+	switch (plugin.arch->isa) {
+	case QT_ISA_AARCH64:
+		return "DC ZVA, the SET and CPY instructions, and SVE gathers, scatters and "
+		       "first-fault loads";
+	case QT_ISA_X86_32:
+	case QT_ISA_X86_64:
+		return "fxsave, xsave, their restores, and 80-bit x87 loads and stores";
+	case QT_ISA_PPC32:
+	case QT_ISA_PPC64:
+		return "lmw, stmw, the string instructions and dcbz";
+	case QT_ISA_RISCV32:
+	case QT_ISA_RISCV64:
+		return "cbo.zero";
+	case QT_ISA_S390X:
+		return "MVC, XC and the other storage-to-storage instructions";
+	default:
+		return NULL;
+	}
+}
+
+void callback_name_limits(void)
+{
+	const char *hidden = hidden_accesses();
+	g_autofree char *text =
+		g_strdup_printf("an unpatched QEMU hides the accesses of %s", hidden ? hidden : "");
+
+	if (hidden)
+		link_limit("helper-accesses", QT_MEM, text);
+	if (!plugin.system)
+		link_limit("system-writes", QT_VALUES,
+			   "an unpatched QEMU hides what syscalls and signals write to memory");
+	link_limit(
+		"atomic-values", QT_VALUES,
+		"an unpatched QEMU gives an atomic's operand as its value once there are threads");
+	link_limit("lazy-flags", QT_REGS,
+		   "an unpatched QEMU hides x86's flags, s390x's condition code and MIPS's "
+		   "floating-point registers");
+}
+
+void callback_attach(void)
+{
+	static const struct engine engine = { QT_ENGINE_CALLBACK, trace, skip, settle };
+	struct qemu_plugin_scoreboard *score = qemu_plugin_scoreboard_new(CACHE_LINE);
+
+	last_begun = (struct qemu_counter){ score, 0 };
+	in_trace = (struct qemu_counter){ score, sizeof(uint64_t) };
+	plugin.engine = &engine;
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The inline engine: generated code appends, and our patch calls these for everything else. */
+#include <dlfcn.h>
+#include <string.h>
+
+#include "plugin/block.h"
+#include "plugin/link.h"
+#include "plugin/registers.h"
+#include "plugin/stream.h"
+
+static void settle_trap(struct stream *stream, enum qemu_trail_cut why)
+{
+	if (stream->trapped)
+		stream_cut(stream, stream->trapped_insn, why, false);
+	stream->trapped = false;
+}
+
+static void settle(struct stream *stream, bool by_syscall)
+{
+	settle_trap(stream, by_syscall ? QEMU_TRAIL_RETIRED : QEMU_TRAIL_FAULTED);
+}
+
+/* QEMU dealt with the trap itself, and goes on at @pc: it either emulated or retries. */
+static void settle_at(struct stream *stream, uint64_t pc)
+{
+	settle_trap(stream, pc == stream->trapped_pc ? QEMU_TRAIL_RERUN : QEMU_TRAIL_RETIRED);
+}
+
+static void on_enter(struct qemu_trail_cursor *cursor, unsigned vcpu, uint64_t pc,
+		     uint64_t address_space)
+{
+	struct stream *stream = stream_get(vcpu);
+
+	settle_at(stream, pc);
+	registers_flush(stream);
+	cursor->address_space = address_space;
+	stream_publish(stream, guest_word(pc));
+}
+
+static void on_gap(struct qemu_trail_cursor *cursor, uint64_t pc)
+{
+	struct note note = { .kind = QT_EVENT_GAP, .address = guest_word(pc) };
+
+	registers_flush(cursor->context);
+	stream_note(cursor->context, BETWEEN_BLOCKS, note, NULL);
+}
+
+static void on_full(struct qemu_trail_cursor *cursor, unsigned insn)
+{
+	stream_split(cursor->context, insn, true);
+}
+
+static void on_left(struct qemu_trail_cursor *cursor, unsigned insn, enum qemu_trail_cut why,
+		    bool in_helper)
+{
+	struct stream *stream = cursor->context;
+
+	if (why != QEMU_TRAIL_TRAPPED) {
+		stream_cut(stream, insn, why, !in_helper);
+		return;
+	}
+	stream->trapped = true;
+	stream->trapped_insn = insn;
+	stream->trapped_pc = block_by_id(*stream_block_word(stream))->pcs[insn];
+	stream_interrupt(stream);
+}
+
+static void on_access(struct qemu_trail_cursor *cursor, const struct qemu_trail_access *access)
+{
+	stream_access(cursor->context, access);
+}
+
+static void on_signal(struct qemu_trail_cursor *cursor, const struct qemu_trail_signal *signal)
+{
+	struct stream *stream = cursor->context;
+	struct note note = {
+		.kind = QT_EVENT_SIGNAL,
+		.number = (uint32_t)signal->number,
+		.address = guest_word(signal->pc),
+		.value = signal->address,
+	};
+
+	if (signal->synchronous)
+		settle_trap(stream, QEMU_TRAIL_FAULTED);
+	settle_at(stream, note.address);
+	registers_flush(stream);
+	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
+	if (signal->fatal) {
+		stream->end = QT_END_SIGNAL;
+		stream->end_value = note.number;
+	}
+}
+
+static void on_wrote(struct qemu_trail_cursor *cursor, uint64_t address, const void *bytes,
+		     size_t size)
+{
+	struct stream *stream = cursor->context;
+	struct note note = { .kind = QT_EVENT_SYSTEM_WRITE, .address = address, .value = size };
+
+	/* Outside a syscall, this is QEMU's part of a trap that it will retry: SPARC's spills. */
+	settle_trap(stream, QEMU_TRAIL_RERUN);
+	if (!(plugin.events & QT_MEM))
+		return;
+	if (!(plugin.events & QT_VALUES)) {
+		stream_note(stream, BETWEEN_BLOCKS, note, NULL);
+		return;
+	}
+	for (size_t done = 0; done < size; done += note.size) {
+		note.address = address + done;
+		note.value = note.size = (uint32_t)MIN(size - done, NOTE_MAX_DATA);
+		stream_note(stream, BETWEEN_BLOCKS, note, (const char *)bytes + done);
+	}
+}
+
+static void on_exception(struct qemu_trail_cursor *cursor,
+			 const struct qemu_trail_exception *exception)
+{
+	struct note note = {
+		.kind = exception->interrupt ? QT_EVENT_INTERRUPT : QT_EVENT_EXCEPTION,
+		.named = true,
+		.number = link_define(QT_DEFINE_EXCEPTION, exception->name, "", 0, 0),
+		.address = guest_word(exception->pc),
+		.value = exception->cause,
+	};
+
+	stream_note(cursor->context, BETWEEN_BLOCKS, note, NULL);
+}
+
+static void on_device(struct qemu_trail_cursor *cursor, const struct qemu_trail_device *device)
+{
+	struct note note = {
+		.kind = QT_EVENT_DEVICE,
+		.named = true,
+		.number =
+			link_define(QT_DEFINE_DEVICE, device->name, "", device->base, device->size),
+		.is_store = device->is_store,
+		.address = device->address,
+		.value = device->offset,
+	};
+
+	stream_note_in_run(cursor->context, note);
+}
+
+/* Where both ways of a branch lead to one place, the next block cannot tell which was taken. */
+static bool outcome_is_hidden(const struct translation *translation)
+{
+	const struct qt_insn *last = &translation->insns[translation->insn_count - 1];
+	const struct qt_insn *branch =
+		translation->insn_count > 1 && (last[-1].flags & QT_INSN_DELAYED) ? last - 1 : last;
+
+	return (branch->flags & (QT_INSN_CONDITIONAL | QT_INSN_INDIRECT)) == QT_INSN_CONDITIONAL &&
+	       (branch->flow == QT_FLOW_JUMP || branch->flow == QT_FLOW_CALL) &&
+	       branch->target == last->pc + last->size;
+}
+
+static void trace(struct translation *translation)
+{
+	uint8_t requests[MAX_INSNS];
+
+	memset(requests, (plugin.events & QT_MEM) ? QEMU_TRAIL_MEM : 0, translation->insn_count);
+	const struct qemu_trail_layout *layout = plugin.trail->scan(translation->tb, requests);
+
+	translation->privilege = layout->privilege;
+	translation->it_state = layout->it_state;
+	block_decode(translation, layout->mode);
+	if (outcome_is_hidden(translation)) {
+		requests[translation->insn_count - 1] |= QEMU_TRAIL_TAKEN;
+		layout = plugin.trail->scan(translation->tb, requests);
+	}
+	plugin.trail->trace_block(block_describe(translation, layout)->id);
+}
+
+static void skip(struct qemu_plugin_tb *tb)
+{
+	(void)tb;
+}
+
+static uint32_t run_word(unsigned first_site, unsigned count)
+{
+	return word_run(first_site, count);
+}
+
+static uint32_t column_offset(uint32_t column)
+{
+	return column ? column - plugin.pipe.geometry.addresses : 0;
+}
+
+bool inline_attach(void)
+{
+	static const struct engine engine = { QT_ENGINE_INLINE, trace, skip, settle };
+	static struct qemu_trail_hooks hooks = {
+		.run_word = run_word,
+		.cut_word = cut_word,
+		.enter = on_enter,
+		.gap = on_gap,
+		.full = on_full,
+		.left = on_left,
+		.access = on_access,
+		.signal = on_signal,
+		.wrote = on_wrote,
+		.exception = on_exception,
+		.device = on_device,
+	};
+	__typeof__(qemu_trail_attach) *attach = dlsym(RTLD_DEFAULT, "qemu_trail_attach");
+
+	if (!attach)
+		return false;
+	hooks.value_offset = column_offset(plugin.pipe.geometry.values);
+	hooks.value_high_offset = column_offset(plugin.pipe.geometry.values_high);
+	hooks.physical_offset = plugin.system ? column_offset(plugin.pipe.geometry.physical) : 0;
+	hooks.registers = plugin.events & QT_REGS;
+	plugin.trail = attach(QEMU_TRAIL_VERSION, &hooks);
+	if (!plugin.trail)
+		plugin_die("this QEMU was patched by another release of qtrail; leave out --qemu, "
+			   "or use --engine callback");
+	plugin.trail->want_gaps(plugin.selective);
+	plugin.engine = &engine;
+	return true;
+}

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "plugin/link.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "plugin/stream.h"
+
+#define WATCH_US 200000
+#define WAIT_US 50000
+#define STOP_GRACE_US 20000
+#define STATUS_OWN_FAILURE 125
+
+static GHashTable *names; /* from a message's bytes to its name */
+static char *program;
+
+static struct pipe_process *own_slot(void)
+{
+	return pipe_process(&plugin.pipe, plugin.process_slot);
+}
+
+void plugin_die(const char *format, ...)
+{
+	struct pipe_header *header = plugin.pipe.header;
+	char text[sizeof(header->error)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (header && !pipe_holder_died(&header->reader_alive)) {
+		memcpy(header->error, text, sizeof(text));
+		atomic_store(&header->failed, 1);
+		pipe_wake_reader(&plugin.pipe, PIPE_NAPPING);
+	} else {
+		dprintf(STDERR_FILENO, "qtrail: %s\n", text);
+	}
+	_exit(STATUS_OWN_FAILURE);
+}
+
+void link_check_reader(void)
+{
+	if (pipe_holder_died(&plugin.pipe.header->reader_alive))
+		plugin_die("the reader of the trace is gone, so the guest is ended");
+}
+
+/* A guest that is blocked or idle runs none of our code, so a thread of ours watches for it. */
+static void *watch(void *started)
+{
+	_Atomic uint32_t *command = &plugin.pipe.header->command;
+	uint32_t seen = PIPE_RUN;
+
+	pipe_hold(&own_slot()->alive);
+	atomic_store(&own_slot()->state, SLOT_LIVE);
+	sem_post(started);
+	for (;;) {
+		uint32_t now = atomic_load(command);
+
+		if (now == PIPE_STOP) {
+			streams_interrupt();
+			usleep(STOP_GRACE_US);
+			kill(getpid(), SIGKILL);
+		}
+		if (now == PIPE_DETACH && seen != now && plugin.trail) {
+			plugin.trail->want_gaps(false);
+			plugin.trail->retranslate();
+		}
+		seen = now;
+		link_check_reader();
+		futex_wait(command, seen, WATCH_US);
+	}
+	return NULL;
+}
+
+void link_start(void)
+{
+	sigset_t all;
+	sigset_t old;
+	pthread_t thread;
+	sem_t started;
+
+	atomic_store(&own_slot()->pid, getpid());
+	sem_init(&started, 0, 0);
+	/* QEMU's handlers expect a vCPU, so the thread must never get a signal. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	int err = pthread_create(&thread, NULL, watch, &started);
+
+	if (err)
+		plugin_die("cannot start a thread in QEMU: %s", strerror(err));
+	while (sem_wait(&started))
+		;
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+
+void link_hello(void)
+{
+	if (!program)
+		program = plugin.system ? g_strdup("") : (char *)qemu_plugin_path_to_binary();
+	size_t size = sizeof(struct message_hello) + strlen(program) + 1;
+	struct message_hello *hello = g_malloc0(size);
+
+	hello->head.kind = MESSAGE_HELLO;
+	hello->pid = getpid();
+	hello->engine = plugin.engine->kind;
+	hello->system = plugin.system;
+	hello->cpu_count = plugin.cpu_count;
+	g_strlcpy(hello->target, plugin.arch->target, sizeof(hello->target));
+	memcpy(hello->program, program, strlen(program));
+	pthread_mutex_lock(&plugin.lock);
+	link_send(&hello->head, size);
+	pthread_mutex_unlock(&plugin.lock);
+	pipe_wake_reader(&plugin.pipe, PIPE_NAPPING);
+	g_free(hello);
+}
+
+/* Until at most @most bytes of the ring are unread. */
+static void wait_for_ring(uint32_t most)
+{
+	struct pipe_process *slot = own_slot();
+
+	for (;;) {
+		/* Pairs with the reader's release: it is done with those bytes, and has answered.
+		 */
+		uint32_t tail = atomic_load_explicit(&slot->tail, memory_order_acquire);
+
+		if (atomic_load_explicit(&slot->head, memory_order_relaxed) - tail <= most)
+			return;
+		link_check_reader();
+		pipe_wake_reader(&plugin.pipe, PIPE_NAPPING);
+		futex_wait(&slot->tail, tail, WAIT_US);
+	}
+}
+
+void link_wait_drained(void)
+{
+	wait_for_ring(0);
+}
+
+void link_send(struct message *message, size_t size)
+{
+	struct pipe_process *slot = own_slot();
+	uint32_t head = atomic_load_explicit(&slot->head, memory_order_relaxed);
+	uint32_t at = head % PIPE_RING_BYTES;
+	size_t first = MIN(size, PIPE_RING_BYTES - at);
+
+	if (size > MESSAGE_MAX_SIZE)
+		plugin_die("a description of %zu bytes is too large for the pipe", size);
+	message->size = padded((uint32_t)size);
+	wait_for_ring(PIPE_RING_BYTES - message->size);
+	memcpy(slot->ring + at, message, first);
+	memcpy(slot->ring, (char *)message + first, size - first);
+	/* Pairs with the reader's acquire, and comes before the wake that may follow. */
+	atomic_store(&slot->head, head + message->size);
+}
+
+uint32_t link_reserve_child(bool forked)
+{
+	for (uint32_t index = 0; index < plugin.pipe.geometry.slots; index++) {
+		struct pipe_process *slot = pipe_process(&plugin.pipe, index);
+		struct message child = { MESSAGE_CHILD, .number = index, .forked = forked };
+		uint32_t state = SLOT_FREE;
+
+		if (atomic_compare_exchange_strong(&slot->state, &state, SLOT_RESERVED)) {
+			atomic_store(&slot->pid, forked ? 0 : getpid());
+			link_send(&child, sizeof(child));
+			return index;
+		}
+	}
+	plugin_die("the guest has more than %u processes at once", plugin.pipe.geometry.slots);
+}
+
+uint32_t link_name(struct message *message, size_t size, bool *is_new)
+{
+	GBytes *key = g_bytes_new(message, size);
+
+	if (!names)
+		names = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+	uint32_t name = GPOINTER_TO_UINT(g_hash_table_lookup(names, key));
+
+	if (is_new)
+		*is_new = !name;
+	if (name) {
+		g_bytes_unref(key);
+		return name;
+	}
+	name = g_hash_table_size(names) + 1;
+	g_hash_table_insert(names, key, GUINT_TO_POINTER(name));
+	link_send(message, size);
+	return name;
+}
+
+uint32_t link_define(enum qt_definition_kind kind, const char *name, const char *text,
+		     uint64_t value, uint64_t size)
+{
+	size_t name_size = strlen(name) + 1;
+	size_t text_size = strlen(text) + 1;
+	size_t bytes = sizeof(struct message_definition) + name_size + text_size;
+	struct message_definition *definition = g_malloc0(bytes);
+
+	definition->head = (struct message){ MESSAGE_DEFINITION, .number = kind };
+	definition->value = value;
+	definition->size = size;
+	memcpy(definition->texts, name, name_size);
+	memcpy(definition->texts + name_size, text, text_size);
+	pthread_mutex_lock(&plugin.lock);
+	uint32_t id = link_name(&definition->head, bytes, NULL);
+
+	pthread_mutex_unlock(&plugin.lock);
+	g_free(definition);
+	return id;
+}
+
+void link_limit(const char *name, uint32_t events, const char *text)
+{
+	if (events & plugin.events)
+		link_define(QT_DEFINE_LIMIT, name, text, events, 0);
+}

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "plugin/mappings.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "plugin/guest.h"
+#include "plugin/link.h"
+
+#define PAGE 4096U
+
+/* What is left of a mapping. */
+struct span {
+	uint64_t start, end;
+	uint32_t name;
+};
+
+static GArray *spans; /* sorted and disjoint */
+static GHashTable *answers; /* from a mapping's name to its wanted ranges, sorted and disjoint */
+
+/* In an array of sorted ranges that begin with start and end: the first that ends past @address. */
+static guint first_past(const GArray *ranges, uint64_t address)
+{
+	size_t item_size = g_array_get_element_size((GArray *)ranges);
+	guint low = 0;
+
+	for (guint high = ranges->len; low < high;) {
+		guint middle = (low + high) / 2;
+		struct pipe_range range;
+
+		memcpy(&range, ranges->data + middle * item_size, sizeof(range));
+		if (range.end > address)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static struct span *span_at(guint index)
+{
+	return &g_array_index(spans, struct span, index);
+}
+
+static uint32_t name_at(uint64_t address)
+{
+	guint index = spans ? first_past(spans, address) : 0;
+
+	return spans && index < spans->len && span_at(index)->start <= address
+		       ? span_at(index)->name
+		       : 0;
+}
+
+/* Clear the range, and return the index at which a span for it belongs. */
+static guint punch(uint64_t start, uint64_t end)
+{
+	if (!spans)
+		spans = g_array_new(false, false, sizeof(struct span));
+	guint index = first_past(spans, start);
+
+	if (index < spans->len && span_at(index)->start < start) {
+		struct span rest = *span_at(index);
+
+		span_at(index++)->end = start;
+		rest.start = start;
+		g_array_insert_val(spans, index, rest);
+	}
+	while (index < spans->len && span_at(index)->end <= end)
+		g_array_remove_index(spans, index);
+	if (index < spans->len && span_at(index)->start < end)
+		span_at(index)->start = end;
+	return index;
+}
+
+static uint32_t add_region(const struct region *region)
+{
+	size_t size = sizeof(struct message_mapping) + strlen(region->name) + 1;
+	struct message_mapping *message = g_malloc0(size);
+	struct span span = { region->start, region->end };
+	bool is_new;
+
+	message->head.kind = MESSAGE_MAPPING;
+	message->start = region->start;
+	message->end = region->end;
+	message->offset = region->offset;
+	message->protection = region->protection;
+	message->is_file = region->is_file;
+	memcpy(message->name, region->name, strlen(region->name));
+	pthread_mutex_lock(&plugin.lock);
+	span.name = link_name(&message->head, size, &is_new);
+	if (!is_new) {
+		struct message again = { MESSAGE_MAPPING_AGAIN, .number = span.name };
+
+		link_send(&again, sizeof(again));
+	}
+	guint index = punch(span.start, span.end);
+
+	g_array_insert_val(spans, index, span);
+	pthread_mutex_unlock(&plugin.lock);
+	g_free(message);
+	return span.name;
+}
+
+void mappings_add(struct stream *stream, const struct region *region)
+{
+	struct note note = {
+		.kind = QT_EVENT_MAP,
+		.named = true,
+		.number = add_region(region),
+		.address = region->start,
+		.value = region->end - region->start,
+	};
+
+	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
+}
+
+void mappings_remove(struct stream *stream, uint64_t start, uint64_t end)
+{
+	struct note note = { .kind = QT_EVENT_UNMAP, .address = start, .value = end - start };
+
+	pthread_mutex_lock(&plugin.lock);
+	punch(start, end);
+	pthread_mutex_unlock(&plugin.lock);
+	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
+}
+
+static bool is_known(uint64_t address)
+{
+	pthread_mutex_lock(&plugin.lock);
+	bool known = name_at(address);
+
+	pthread_mutex_unlock(&plugin.lock);
+	return known;
+}
+
+static bool is_guest_memory(uint64_t address)
+{
+	uint8_t byte;
+
+	return address == guest_word(address) && guest_read(address, &byte, 1);
+}
+
+/* The kernel may have joined anonymous memory of the guest's to some of QEMU's own. */
+static void trim_to_guest(struct region *region)
+{
+	bool from_start = is_guest_memory(region->start);
+	uint64_t low = region->start;
+	uint64_t high = region->end - PAGE;
+
+	if (from_start == is_guest_memory(high)) {
+		region->end = from_start ? region->end : region->start;
+		return;
+	}
+	while (high - low > PAGE) {
+		uint64_t middle = low + (high - low) / 2 / PAGE * PAGE;
+
+		*(is_guest_memory(middle) == from_start ? &low : &high) = middle;
+	}
+	*(from_start ? &region->end : &region->start) = high;
+}
+
+/* Parse a line of /proc/self/maps, which has the host's addresses and protections. */
+static bool parse_region(char *line, uint64_t guest_base, struct region *region)
+{
+	char *rest = line;
+
+	region->start = g_ascii_strtoull(rest, &rest, 16) - guest_base;
+	region->end = g_ascii_strtoull(rest + 1, &rest, 16) - guest_base;
+	if (strlen(rest) < 6 || rest[1] != 'r' || region->end <= region->start)
+		return false;
+	region->protection = QT_READABLE | (rest[2] == 'w' ? QT_WRITABLE : 0);
+	region->offset = g_ascii_strtoull(rest + 6, &rest, 16);
+	region->name = strchr(g_strchomp(rest), '/');
+	region->is_file = region->name;
+	if (!region->is_file)
+		region->name = "[anon]";
+	return true;
+}
+
+/* What the loader mapped, and whatever a syscall that we do not know did. */
+static void scan_host_maps(uint64_t guest_base)
+{
+	g_autofree char *text = NULL;
+	char *next = NULL;
+
+	if (!g_file_get_contents("/proc/self/maps", &text, NULL, NULL))
+		return;
+	for (char *line = strtok_r(text, "\n", &next); line; line = strtok_r(NULL, "\n", &next)) {
+		struct region region;
+
+		if (!parse_region(line, guest_base, &region))
+			continue;
+		trim_to_guest(&region);
+		if (region.start == region.end || is_known(region.start))
+			continue;
+		if (region.is_file)
+			region.protection |= guest_file_executes(region.name, region.offset,
+								 region.end - region.start)
+						     ? QT_EXECUTABLE
+						     : 0;
+		else if (guest_is_stack(region.end))
+			region.name = "[stack]";
+		add_region(&region);
+	}
+}
+
+void mappings_locate(uint64_t pc, const void *host)
+{
+	if (!host || is_known(pc))
+		return;
+	scan_host_maps((uintptr_t)host - pc);
+	if (!is_known(pc)) {
+		uint64_t page = pc / PAGE * PAGE;
+
+		add_region(&(struct region){ page, page + PAGE, .protection = QT_EXECUTABLE,
+					     .name = "[anon]" });
+	}
+}
+
+/* qtrail knows the symbols, and answers while we wait. */
+static const GArray *wanted_ranges(uint32_t name)
+{
+	if (!answers)
+		answers = g_hash_table_new(NULL, NULL);
+	GArray *ranges = g_hash_table_lookup(answers, GUINT_TO_POINTER(name));
+
+	if (!ranges) {
+		const struct pipe_process *slot = pipe_process(&plugin.pipe, plugin.process_slot);
+		struct message ask = { MESSAGE_ASK, .number = name };
+
+		link_send(&ask, sizeof(ask));
+		link_wait_drained();
+		ranges = g_array_new(false, false, sizeof(struct pipe_range));
+		g_array_append_vals(ranges, slot->ranges, MIN(slot->range_count, PIPE_MAX_RANGES));
+		g_hash_table_insert(answers, GUINT_TO_POINTER(name), ranges);
+	}
+	return ranges;
+}
+
+bool mappings_want(uint64_t first, uint64_t last, uint32_t *name)
+{
+	bool wanted = true;
+
+	pthread_mutex_lock(&plugin.lock);
+	*name = name_at(first);
+	if (plugin.selective) {
+		const GArray *ranges = wanted_ranges(*name);
+		guint index = first_past(ranges, first);
+
+		wanted = index < ranges->len &&
+			 g_array_index(ranges, struct pipe_range, index).start <= last;
+	}
+	pthread_mutex_unlock(&plugin.lock);
+	return wanted;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The guest's address space in user mode, and which of its code is wanted. */
+#ifndef PLUGIN_MAPPINGS_H
+#define PLUGIN_MAPPINGS_H
+
+#include "plugin/stream.h"
+
+struct region {
+	uint64_t start, end, offset;
+	uint32_t protection;
+	bool is_file;
+	const char *name;
+};
+
+/* A syscall of @stream has mapped or unmapped memory. */
+void mappings_add(struct stream *stream, const struct region *region);
+void mappings_remove(struct stream *stream, uint64_t start, uint64_t end);
+
+/* Code at @pc, which lies at @host, is being translated: find what we were not told of. */
+void mappings_locate(uint64_t pc, const void *host);
+
+/* Whether to trace the block with these first and last pcs; and the name of its mapping. */
+bool mappings_want(uint64_t first, uint64_t last, uint32_t *name);
+
+#endif

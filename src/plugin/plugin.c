@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The plugin's entry: finding the pipe, choosing an engine, and the life of vCPUs. */
+#include "plugin/plugin.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "plugin/block.h"
+#include "plugin/link.h"
+#include "plugin/process.h"
+#include "plugin/stream.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+EXPORT int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv);
+EXPORT int qemu_plugin_version = QEMU_API_VERSION;
+
+struct plugin plugin = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+/* `qtrail listen` sends the id of its pipe to whoever connects. */
+static int ask_listener(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int id = -1;
+
+	g_strlcpy(address.sun_path, path, sizeof(address.sun_path));
+	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) ||
+	    recv(fd, &id, sizeof(id), MSG_WAITALL) != sizeof(id))
+		plugin_die("nobody listens on %s: %s; start `qtrail listen` first", path,
+			   strerror(errno));
+	close(fd);
+	return id;
+}
+
+static void find_pipe(int argc, char **argv)
+{
+	int id = -1;
+
+	for (int i = 0; i < argc; i++) {
+		const char *value = argv[i] + strcspn(argv[i], "=") + 1;
+
+		if (g_str_has_prefix(argv[i], "pipe="))
+			id = (int)g_ascii_strtoll(value, NULL, 10);
+		else if (g_str_has_prefix(argv[i], "socket="))
+			id = ask_listener(value);
+		else if (g_str_has_prefix(argv[i], "process="))
+			plugin.process_slot = (uint32_t)g_ascii_strtoull(value, NULL, 10);
+		else
+			plugin_die("the plugin has no option %s", argv[i]);
+	}
+	if (id < 0)
+		plugin_die("the plugin needs the argument that `qtrail listen` prints");
+	int err = pipe_attach(&plugin.pipe, id);
+
+	if (err == -EPROTO)
+		plugin_die("this plugin is from another build of qtrail than its reader");
+	if (err)
+		plugin_die("cannot reach the reader's shared memory: %s; QEMU must run as the same "
+			   "user, in the same IPC namespace",
+			   strerror(-err));
+}
+
+static void choose_engine(void)
+{
+	uint32_t wanted = plugin.pipe.header->engine;
+
+	if (wanted != QT_ENGINE_CALLBACK && inline_attach())
+		return;
+	if (wanted == QT_ENGINE_INLINE)
+		plugin_die(
+			"this QEMU lacks qtrail's patch, which the inline engine needs; leave out "
+			"--qemu, or use --engine callback");
+	callback_attach();
+}
+
+void plugin_greet(void)
+{
+	link_hello();
+	if (!plugin.trail)
+		callback_name_limits();
+}
+
+static void on_vcpu_init(uint64_t id, unsigned vcpu)
+{
+	(void)id;
+	stream_get(vcpu);
+}
+
+static void on_vcpu_exit(uint64_t id, unsigned vcpu)
+{
+	(void)id;
+	if (this_stream && this_stream->vcpu == vcpu)
+		stream_end(this_stream, this_stream->end, this_stream->end_value);
+}
+
+/* qtrail ends the other streams itself, from what their chunks hold. */
+static void at_exit(uint64_t id, void *data)
+{
+	struct stream *stream = this_stream;
+
+	(void)id;
+	(void)data;
+	if (!plugin.system || !stream)
+		atomic_store(&pipe_process(&plugin.pipe, plugin.process_slot)->ending,
+			     ENDING_STOPPED);
+	if (stream && !plugin.system) {
+		plugin.engine->settle(stream, false);
+		stream_end(stream, stream->end, stream->end_value);
+	}
+}
+
+int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv)
+{
+	find_pipe(argc, argv);
+	plugin.id = id;
+	plugin.arch = arch_find(info->target_name);
+	plugin.system = info->system_emulation;
+	plugin.cpu_count = plugin.system ? (uint32_t)info->system.smp_vcpus : 0;
+	plugin.events = plugin.pipe.header->events;
+	plugin.selective = plugin.pipe.header->selective;
+	if (!plugin.arch)
+		plugin_die("qtrail does not know QEMU's target %s", info->target_name);
+	choose_engine();
+	link_start();
+	qemu_plugin_register_vcpu_init_cb(id, on_vcpu_init);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, block_translate);
+	qemu_plugin_register_atexit_cb(id, at_exit, NULL);
+	if (!plugin.system) {
+		qemu_plugin_register_vcpu_exit_cb(id, on_vcpu_exit);
+		syscalls_attach();
+		process_attach();
+	}
+	return 0;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The plugin runs inside QEMU, whose callbacks carry little context, so its state is global. Like
+ * QEMU, it allocates with GLib and ends the process when memory runs out.
+ */
+#ifndef PLUGIN_PLUGIN_H
+#define PLUGIN_PLUGIN_H
+
+#include <qemu/trail-api.h>
+#include <qtrail/trace.h>
+
+#include "arch/arch.h"
+#include "plugin/qemu_api.h"
+#include "wire/pipe.h"
+#include "wire/records.h"
+
+struct stream;
+struct translation;
+
+/* What differs between the two engines. */
+struct engine {
+	enum qt_engine kind;
+	/* At translation: trace the block, or leave it out and mark the gap. */
+	void (*trace)(struct translation *translation);
+	void (*skip)(struct qemu_plugin_tb *tb);
+	/* The stream's block is over, and a syscall or the end of the process follows. */
+	void (*settle)(struct stream *stream, bool by_syscall);
+};
+
+struct plugin {
+	uint64_t id;
+	const struct arch *arch;
+	const struct engine *engine;
+	const struct qemu_trail_api *trail; /* NULL on the callback engine */
+	bool system;
+	bool selective;
+	uint32_t cpu_count;
+	uint32_t events;
+	struct pipe pipe;
+	uint32_t process_slot;
+	/* Guards the ring and the tables of blocks, names, mappings and streams. QEMU's own locks
+	 * come first, so nothing that takes one is called with this held. */
+	pthread_mutex_t lock;
+};
+
+extern struct plugin plugin;
+
+/* Introduce this process to qtrail, once it has a vCPU. */
+void plugin_greet(void);
+
+/* Tell qtrail why, and end QEMU. */
+_Noreturn void plugin_die(const char *format, ...) QT_PRINTF(1, 2);
+
+/* A guest word from QEMU, which sign-extends those of 32-bit guests. */
+static inline uint64_t guest_word(uint64_t value)
+{
+	return plugin.arch->word_size == 4 ? (uint32_t)value : value;
+}
+
+static inline bool plugin_detached(void)
+{
+	return atomic_load_explicit(&plugin.pipe.header->command, memory_order_relaxed) ==
+	       PIPE_DETACH;
+}
+
+/* inline.c and callback.c. inline_attach() is false if this QEMU lacks our patch. */
+bool inline_attach(void);
+void callback_attach(void);
+void callback_name_limits(void);
+void callback_saw_handler(uint64_t signal, uint64_t handler);
+
+/* syscalls.c */
+void syscalls_attach(void);
+
+#endif

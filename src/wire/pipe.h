@@ -1,0 +1,150 @@
+/*
+ * The shared memory between qtrail and every QEMU process of one run.
+ *
+ * It is one System V segment, removed as soon as it is made. So it cannot be resized or leak, and
+ * it needs no descriptor, which a guest could close. Pages are taken only when they are touched.
+ *
+ * Each side holds a robust mutex for as long as it lives. Nobody waits for those: the kernel marks
+ * one when its thread dies or execs, and the other side reads the mark.
+ */
+#ifndef WIRE_PIPE_H
+#define WIRE_PIPE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PIPE_MAGIC 0x3130657069707471U /* "qtpipe01": change it with any layout in src/wire */
+#define PIPE_MAX_BUFFERS 64
+#define PIPE_RING_BYTES (512U * 1024)
+#define PIPE_MAX_RANGES 2048
+#define PIPE_BLOCK_SITES 2048 /* the most that a block has */
+#define CACHE_LINE 64
+
+/* Limits are where a chunk counts as full. Rooms also hold what may be added after that. */
+struct pipe_geometry {
+	uint32_t slots; /* for streams, and as many for processes */
+	uint32_t buffers;
+	uint32_t word_limit, word_room;
+	uint32_t address_limit, address_room;
+	uint32_t note_limit, note_room; /* in bytes */
+	/* From the start of a chunk, where its words are; 0 for a column that is not recorded. */
+	uint32_t addresses, values, values_high, physical, notes;
+	uint32_t chunk_bytes;
+};
+
+enum pipe_command {
+	PIPE_RUN,
+	PIPE_DETACH, /* nothing more is read */
+	PIPE_STOP, /* end at the next block */
+};
+
+enum pipe_sleep {
+	PIPE_AWAKE,
+	PIPE_NAPPING, /* will look again very soon: wake it only for a ring that is filling */
+	PIPE_ASLEEP,
+};
+
+struct pipe_header {
+	uint64_t magic;
+	struct pipe_geometry geometry;
+	uint32_t events, engine;
+	uint32_t selective; /* ask which code is wanted */
+	uint32_t deterministic;
+	uint32_t spins; /* how often to look before sleeping */
+	pthread_mutex_t reader_alive;
+	_Atomic uint32_t command; /* a futex */
+	_Atomic uint32_t failed; /* set after error is written */
+	char error[512];
+	_Alignas(CACHE_LINE) _Atomic uint32_t sleep; /* a futex */
+};
+
+enum slot_state {
+	SLOT_FREE,
+	SLOT_RESERVED,
+	SLOT_LIVE, /* its mutex is held */
+	SLOT_DONE, /* a stream has published its last chunk; a fork or exec failed */
+};
+
+struct pipe_chunk {
+	_Alignas(CACHE_LINE) uint64_t stamp; /* CLOCK_MONOTONIC */
+	uint64_t next_pc, address_space;
+	uint32_t word_count, address_count, note_bytes;
+	_Atomic uint32_t
+		busy; /* a futex: 0 if free, 1 from publishing to release, 2 with a waiter */
+};
+
+/* Chunk number N is in buffer N % buffers. */
+struct pipe_stream {
+	_Alignas(CACHE_LINE) _Atomic uint32_t state;
+	pthread_mutex_t alive;
+	_Atomic uint64_t published;
+	_Atomic uint64_t opened; /* published + 1, if there is an unfinished chunk to recover */
+	struct pipe_chunk chunks[PIPE_MAX_BUFFERS];
+};
+
+enum process_ending {
+	ENDING_UNKNOWN,
+	ENDING_STOPPED, /* every thread is between blocks */
+	ENDING_EXEC,
+	ENDING_EXEC_UNTRACED,
+};
+
+struct pipe_range {
+	uint64_t start, end;
+};
+
+struct pipe_process {
+	_Alignas(CACHE_LINE) _Atomic uint32_t state;
+	_Atomic int32_t pid;
+	_Atomic uint32_t ending;
+	_Atomic uint32_t ending_stream; /* the slot of the one that execs */
+	pthread_mutex_t alive;
+	_Alignas(CACHE_LINE) _Atomic uint32_t head; /* bytes written to the ring; it wraps */
+	_Alignas(CACHE_LINE) _Atomic uint32_t
+		tail; /* a futex; past a question once it is answered */
+	uint32_t range_count;
+	struct pipe_range ranges[PIPE_MAX_RANGES];
+	uint8_t ring[PIPE_RING_BYTES];
+};
+
+/* One side's view. The geometry is a private copy, because a guest can write to the header. */
+struct pipe {
+	struct pipe_header *header;
+	struct pipe_geometry geometry;
+	int id;
+};
+
+/* Both return 0 or a negated errno. */
+int pipe_create(struct pipe *pipe, uint32_t events, bool physical, uint32_t chunk_size,
+		uint32_t buffers);
+int pipe_attach(struct pipe *pipe, int id);
+void pipe_detach(struct pipe *pipe);
+
+struct pipe_stream *pipe_stream(const struct pipe *pipe, uint32_t slot);
+struct pipe_process *pipe_process(const struct pipe *pipe, uint32_t slot);
+uint8_t *pipe_chunk(const struct pipe *pipe, uint32_t slot, uint32_t buffer);
+
+/* Set @mutex up and take it, for the life of the calling thread. */
+void pipe_hold(pthread_mutex_t *mutex);
+bool pipe_holder_died(pthread_mutex_t *mutex);
+
+/* Wake the reader if it sleeps at least as deeply as @depth. Safe in a signal handler. */
+void pipe_wake_reader(const struct pipe *pipe, enum pipe_sleep depth);
+
+void futex_wait(_Atomic uint32_t *word, uint32_t value, uint32_t timeout_us);
+void futex_wake(_Atomic uint32_t *word);
+uint64_t monotonic_ns(void);
+
+static inline void spin_pause(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}
+
+#endif
