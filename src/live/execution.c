@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "live/decoder.h"
+#include "live/unpacker.h"
 
 /* A longer instruction goes on in further steps, so that a REP makes only so many paths. */
 #define INSN_MAX_SITES 64
@@ -14,7 +14,7 @@ struct piece {
 	struct qt_site sites[PATH_MAX_SITES];
 };
 
-static const struct qt_path *find_path(struct decoder *decoder, const struct path_spec *spec)
+static const struct qt_path *find_path(struct unpacker *unpacker, const struct path_spec *spec)
 {
 	uint64_t hash = (uint64_t)spec->block->id << 32 | (uint32_t)spec->first << 20 |
 			(uint32_t)spec->insn_count << 8 | spec->flags;
@@ -26,23 +26,23 @@ static const struct qt_path *find_path(struct decoder *decoder, const struct pat
 		hash = hash * 31 + site;
 	}
 	const struct qt_path **slot =
-		&decoder->path_cache[(hash * 0x9e3779b97f4a7c15U >> 32) % PATH_CACHE_SIZE];
+		&unpacker->path_cache[(hash * 0x9e3779b97f4a7c15U >> 32) % PATH_CACHE_SIZE];
 	const struct qt_path *path = *slot;
 
 	if (!path || path->insns != spec->block->insns + spec->first ||
 	    path->insn_count != spec->insn_count || path->flags != spec->flags ||
 	    path->site_count != spec->site_count ||
 	    memcmp(path->sites, spec->sites, spec->site_count * sizeof(*spec->sites)) != 0)
-		*slot = catalog_add_path(decoder->trace, spec);
+		*slot = catalog_add_path(unpacker->trace, spec);
 	return *slot;
 }
 
 /* Place an event after @insn instructions and @access accesses of the step about to be added. */
-static int place_event(struct decoder *decoder, const struct piece *piece,
+static int place_event(struct unpacker *unpacker, const struct piece *piece,
 		       const struct qt_event *event, uint32_t insn, size_t access)
 {
 	const struct path_spec *spec = &piece->spec;
-	struct qt_event *added = decoder_add_event(decoder, event);
+	struct qt_event *added = unpacker_add_event(unpacker, event);
 
 	if (!added)
 		return -QT_ENOMEM;
@@ -55,9 +55,9 @@ static int place_event(struct decoder *decoder, const struct piece *piece,
 	return 0;
 }
 
-static int place_notes(struct decoder *decoder, struct piece *piece, bool is_last)
+static int place_notes(struct unpacker *unpacker, struct piece *piece, bool is_last)
 {
-	const struct execution *execution = &decoder->execution;
+	const struct execution *execution = &unpacker->execution;
 	const struct path_spec *spec = &piece->spec;
 	uint32_t shown =
 		spec->insn_count + ((spec->flags & (QT_PATH_FAULT | QT_PATH_OPEN)) ? 1 : 0);
@@ -72,7 +72,7 @@ static int place_notes(struct decoder *decoder, struct piece *piece, bool is_las
 			break;
 		size_t access = MIN_OF(event->access - MIN_OF(event->access, piece->first_site),
 				       spec->site_count);
-		int err = place_event(decoder, piece, event, MIN_OF(insn, shown), access);
+		int err = place_event(unpacker, piece, event, MIN_OF(insn, shown), access);
 
 		if (err)
 			return err;
@@ -84,10 +84,10 @@ static int place_notes(struct decoder *decoder, struct piece *piece, bool is_las
  * QEMU reports a device as it reaches it, which it also does for page tables. A note belongs to the
  * next access that it fits, and one that fits none is dropped.
  */
-static const struct held_note *device_of(struct decoder *decoder, struct piece *piece,
+static const struct held_note *device_of(struct unpacker *unpacker, struct piece *piece,
 					 const struct qt_site *site, uint64_t address)
 {
-	const struct execution *execution = &decoder->execution;
+	const struct execution *execution = &unpacker->execution;
 
 	for (size_t i = piece->next_device; i < execution->note_count; i++) {
 		const struct held_note *held = &execution->notes[i];
@@ -103,30 +103,30 @@ static const struct held_note *device_of(struct decoder *decoder, struct piece *
 }
 
 /* Only a block's last instruction may reach a device. */
-static int place_devices(struct decoder *decoder, struct piece *piece)
+static int place_devices(struct unpacker *unpacker, struct piece *piece)
 {
 	const struct path_spec *spec = &piece->spec;
-	const uint8_t *data = decoder->raw.data;
-	const uint64_t *addresses = (const uint64_t *)(data + decoder->geometry->addresses);
-	uint64_t *physical = (uint64_t *)(data + decoder->geometry->physical);
+	const uint8_t *data = unpacker->raw.data;
+	const uint64_t *addresses = (const uint64_t *)(data + unpacker->geometry->addresses);
+	uint64_t *physical = (uint64_t *)(data + unpacker->geometry->physical);
 
 	for (uint32_t i = 0; i < spec->site_count; i++) {
 		const struct qt_site *site = &spec->sites[i];
-		size_t access = decoder->access_count + i;
+		size_t access = unpacker->access_count + i;
 		const struct held_note *held = NULL;
 
 		if (spec->first + site->insn + 1U == spec->block->insn_count)
-			held = device_of(decoder, piece, site, addresses[access]);
+			held = device_of(unpacker, piece, site, addresses[access]);
 		if (!held)
 			continue;
 		struct qt_event event = held->event;
 		const struct qt_definition *device =
-			qt_trace_definition(decoder->trace, QT_DEFINE_DEVICE, event.number);
+			qt_trace_definition(unpacker->trace, QT_DEFINE_DEVICE, event.number);
 
 		if (device && event.address == addresses[access])
 			physical[access] = device->value + event.value;
 		event.address = 0;
-		int err = place_event(decoder, piece, &event,
+		int err = place_event(unpacker, piece, &event,
 				      MIN_OF(site->insn + 1, spec->insn_count), i + 1);
 
 		if (err)
@@ -136,32 +136,32 @@ static int place_devices(struct decoder *decoder, struct piece *piece)
 }
 
 /* Close the piece before instruction @end of the block, and begin the next there. */
-static int emit_piece(struct decoder *decoder, struct piece *piece, uint32_t end, uint32_t flags,
+static int emit_piece(struct unpacker *unpacker, struct piece *piece, uint32_t end, uint32_t flags,
 		      bool is_last)
 {
 	struct path_spec *spec = &piece->spec;
 
 	spec->insn_count = (uint16_t)(end - spec->first);
 	spec->flags |= flags;
-	if (decoder->access_count + spec->site_count > decoder->raw.address_count)
+	if (unpacker->access_count + spec->site_count > unpacker->raw.address_count)
 		return -QT_ECORRUPT;
-	if (decoder->execution.note_count) {
-		int err = place_notes(decoder, piece, is_last);
+	if (unpacker->execution.note_count) {
+		int err = place_notes(unpacker, piece, is_last);
 
-		if (!err && decoder->geometry->physical)
-			err = place_devices(decoder, piece);
+		if (!err && unpacker->geometry->physical)
+			err = place_devices(unpacker, piece);
 		if (err)
 			return err;
 	}
 	if (spec->insn_count || (spec->flags & ~QT_PATH_RESUMED)) {
-		const struct qt_path *path = find_path(decoder, spec);
+		const struct qt_path *path = find_path(unpacker, spec);
 
-		if (!path ||
-		    !ARRAY_RESERVE(decoder->steps, decoder->step_capacity, decoder->step_count + 1))
+		if (!path || !ARRAY_RESERVE(unpacker->steps, unpacker->step_capacity,
+					    unpacker->step_count + 1))
 			return -QT_ENOMEM;
-		decoder->steps[decoder->step_count++] = path->id;
-		decoder->insn_count += spec->insn_count;
-		decoder->access_count += spec->site_count;
+		unpacker->steps[unpacker->step_count++] = path->id;
+		unpacker->insn_count += spec->insn_count;
+		unpacker->access_count += spec->site_count;
 	}
 	piece->first_site += spec->site_count;
 	spec->first = (uint16_t)end;
@@ -170,9 +170,9 @@ static int emit_piece(struct decoder *decoder, struct piece *piece, uint32_t end
 	return 0;
 }
 
-int execution_emit(struct decoder *decoder)
+int execution_emit(struct unpacker *unpacker)
 {
-	const struct execution *execution = &decoder->execution;
+	const struct execution *execution = &unpacker->execution;
 	const struct qt_block *block = execution->whole->block;
 	uint32_t shown =
 		execution->end + ((execution->flags & (QT_PATH_FAULT | QT_PATH_OPEN)) ? 1 : 0);
@@ -199,10 +199,10 @@ int execution_emit(struct decoder *decoder)
 			insn = site.insn;
 			of_insn = 0;
 			if (piece.spec.site_count > PATH_MAX_SITES - INSN_MAX_SITES)
-				err = emit_piece(decoder, &piece, insn, 0, false);
+				err = emit_piece(unpacker, &piece, insn, 0, false);
 		} else if (of_insn == INSN_MAX_SITES) {
 			of_insn = 0;
-			err = emit_piece(decoder, &piece, insn, QT_PATH_OPEN, false);
+			err = emit_piece(unpacker, &piece, insn, QT_PATH_OPEN, false);
 		}
 		if (err)
 			return err;
@@ -210,6 +210,6 @@ int execution_emit(struct decoder *decoder)
 		piece.sites[piece.spec.site_count++] = site;
 		of_insn++;
 	}
-	return emit_piece(decoder, &piece, execution->end, execution->flags & ~QT_PATH_RESUMED,
+	return emit_piece(unpacker, &piece, execution->end, execution->flags & ~QT_PATH_RESUMED,
 			  true);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "catalog/catalog.h"
-#include "live/decoder.h"
+#include "live/unpacker.h"
 
 static struct session *session_of(struct feed *feed)
 {
@@ -14,22 +14,22 @@ static int start(struct feed *feed, const struct feed_plan *plan, struct qt_erro
 {
 	struct session *session = session_of(feed);
 
-	if (plan->workers > session->decoder_count) {
-		struct decoder **decoders =
-			reallocarray(session->decoders, plan->workers, sizeof(struct decoder *));
+	if (plan->workers > session->unpacker_count) {
+		struct unpacker **unpackers =
+			reallocarray(session->unpackers, plan->workers, sizeof(struct unpacker *));
 
-		if (!decoders)
+		if (!unpackers)
 			return qt_fail(error, QT_ENOMEM, "out of memory");
-		session->decoders = decoders;
+		session->unpackers = unpackers;
 	}
-	for (uint32_t i = 0; i < session->decoder_count; i++)
-		release_chunk(&session->decoders[i]->raw);
-	while (session->decoder_count < plan->workers) {
-		struct decoder *decoder = decoder_new(feed->trace, &session->pipe.geometry);
+	for (uint32_t i = 0; i < session->unpacker_count; i++)
+		release_chunk(&session->unpackers[i]->raw);
+	while (session->unpacker_count < plan->workers) {
+		struct unpacker *unpacker = unpacker_new(feed->trace, &session->pipe.geometry);
 
-		if (!decoder)
+		if (!unpacker)
 			return qt_fail(error, QT_ENOMEM, "out of memory");
-		session->decoders[session->decoder_count++] = decoder;
+		session->unpackers[session->unpacker_count++] = unpacker;
 	}
 	session->first_ticket = session->tickets;
 	return 0;
@@ -81,27 +81,27 @@ static bool place(struct session *session, const struct raw_chunk *raw, struct q
 static int next(struct feed *feed, uint32_t worker, struct parcel **out, struct qt_error *error)
 {
 	struct session *session = session_of(feed);
-	struct decoder *decoder = session->decoders[worker];
+	struct unpacker *unpacker = session->unpackers[worker];
 
-	release_chunk(&decoder->raw);
+	release_chunk(&unpacker->raw);
 	pthread_mutex_lock(&session->lock);
-	int got = claim_chunk(session, false, &decoder->raw, error);
+	int got = claim_chunk(session, false, &unpacker->raw, error);
 
 	if (got < 0)
 		session->failed = true;
 	pthread_mutex_unlock(&session->lock);
 	if (got <= 0)
 		return got;
-	int err = decoder_run(decoder, error);
+	int err = unpacker_run(unpacker, error);
 
 	if (err)
 		session->failed = true;
-	if (!place(session, &decoder->raw, err ? NULL : &decoder->parcel.chunk)) {
-		release_chunk(&decoder->raw);
+	if (!place(session, &unpacker->raw, err ? NULL : &unpacker->parcel.chunk)) {
+		release_chunk(&unpacker->raw);
 		return err;
 	}
-	decoder->parcel.ticket = decoder->raw.ticket - session->first_ticket;
-	*out = &decoder->parcel;
+	unpacker->parcel.ticket = unpacker->raw.ticket - session->first_ticket;
+	*out = &unpacker->parcel;
 	return 1;
 }
 
@@ -133,8 +133,8 @@ static int finish(struct feed *feed, struct qt_error *error)
 
 	if (session->finished)
 		return 0;
-	for (uint32_t i = 0; i < session->decoder_count; i++)
-		release_chunk(&session->decoders[i]->raw);
+	for (uint32_t i = 0; i < session->unpacker_count; i++)
+		release_chunk(&session->unpackers[i]->raw);
 	/* After a detach or a stop, the guest may still be waiting for room. */
 	while ((got = claim_chunk(session, true, &raw, error)) > 0)
 		release_chunk(&raw);

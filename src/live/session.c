@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "live/decoder.h"
+#include "live/unpacker.h"
 
 #define DEFAULT_CHUNK_SIZE ((uint64_t)128 * 1024)
 #define SMALLEST_CHUNK 256
@@ -213,13 +213,13 @@ void session_free(struct session *session)
 		process_free(session->processes);
 		session->processes = next;
 	}
-	for (uint32_t i = 0; i < session->decoder_count; i++)
-		decoder_free(session->decoders[i]);
+	for (uint32_t i = 0; i < session->unpacker_count; i++)
+		unpacker_free(session->unpackers[i]);
 	pipe_detach(&session->pipe);
 	pthread_mutex_destroy(&session->lock);
 	pthread_mutex_destroy(&session->order_lock);
 	pthread_cond_destroy(&session->order_turn);
-	free(session->decoders);
+	free(session->unpackers);
 	free(session->message);
 	free(session);
 }

@@ -55,7 +55,7 @@ struct raw_chunk {
 	enum qt_end end; /* of a dead thread */
 };
 
-struct decoder;
+struct unpacker;
 
 struct session {
 	struct feed feed;
@@ -92,11 +92,11 @@ struct session {
 	_Atomic bool detached, failed;
 	_Atomic int forced_status; /* -1 unless we ended the guest */
 	bool finished;
-	struct decoder **decoders;
-	uint32_t decoder_count;
+	struct unpacker **unpackers;
+	uint32_t unpacker_count;
 };
 
-/* What the decoder needs to know of a block that made only its leading accesses. */
+/* What the unpacker needs to know of a block that made only its leading accesses. */
 static inline uintptr_t pack_quick(const struct qt_path *path)
 {
 	return (uintptr_t)path->site_count << 48 | (uintptr_t)path->insn_count << 32 | path->id;

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "plugin/relaunch.h"
+
 /* No guest has smaller pages. */
 #define PIECE 256U
 
@@ -61,13 +63,11 @@ char *guest_read_text(uint64_t address, size_t most)
 /* As Linux does, QEMU puts the program's path at the top of the stack, under one empty word. */
 bool guest_is_stack(uint64_t end)
 {
-	g_autofree char *path = (char *)qemu_plugin_path_to_binary();
-	const char *name = strrchr(path, '/');
-	char top[PIECE];
+	const char *path = relaunch_program_as_given();
+	size_t size = strlen(path) + 1;
+	g_autofree char *top = g_malloc(size + 8);
 
-	name = name ? name + 1 : path;
-	return guest_read(end - sizeof(top), top, sizeof(top)) &&
-	       memmem(top, sizeof(top), name, strlen(name) + 1);
+	return guest_read(end - size - 8, top, size + 8) && memmem(top, size + 8, path, size);
 }
 
 #define FIELD(bytes, wide, type, field)                                 \

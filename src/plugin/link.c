@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "plugin/relaunch.h"
 #include "plugin/stream.h"
 
 #define WATCH_US 200000
@@ -15,7 +16,6 @@
 #define STATUS_OWN_FAILURE 125
 
 static GHashTable *names; /* from a message's bytes to its name */
-static char *program;
 
 static struct pipe_process *own_slot(void)
 {
@@ -98,8 +98,7 @@ void link_start(void)
 
 void link_hello(void)
 {
-	if (!program)
-		program = plugin.system ? g_strdup("") : (char *)qemu_plugin_path_to_binary();
+	const char *program = relaunch_program();
 	size_t size = sizeof(struct message_hello) + strlen(program) + 1;
 	struct message_hello *hello = g_malloc0(size);
 

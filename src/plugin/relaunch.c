@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static char *qemu, *own_path, *program, *sysroot;
+static char *qemu, *own_path, *program, *program_as_given, *sysroot;
 static GPtrArray *options; /* those that hold for any program */
 
 static bool takes_value(const char *option)
@@ -59,12 +59,20 @@ void relaunch_remember(void)
 		if (takes_value(option) && word < end)
 			word += strlen(word) + 1;
 	}
-	program = word < end ? realpath(word, NULL) : NULL;
+	if (word < end) {
+		program = realpath(word, NULL);
+		program_as_given = g_strdup(word);
+	}
 }
 
 const char *relaunch_program(void)
 {
-	return program;
+	return program ? program : "";
+}
+
+const char *relaunch_program_as_given(void)
+{
+	return program_as_given ? program_as_given : "";
 }
 
 const char *relaunch_sysroot(void)

@@ -8,8 +8,11 @@
 /* Read QEMU's command line, before the guest can change folder. */
 void relaunch_remember(void);
 
-/* Absolute paths. The sysroot is NULL if there is none. */
+/* The guest's file, or "" for a whole machine. QEMU 10.0 fails to export its own way to tell. */
 const char *relaunch_program(void);
+const char *relaunch_program_as_given(void);
+
+/* An absolute path, or NULL. */
 const char *relaunch_sysroot(void);
 
 /* Returns only on failure. The new QEMU takes process slot @slot. */

@@ -1,6 +1,6 @@
 /* Turning the plugin's words into steps and events. Addresses stay where the guest wrote them. */
-#ifndef LIVE_DECODER_H
-#define LIVE_DECODER_H
+#ifndef LIVE_UNPACKER_H
+#define LIVE_UNPACKER_H
 
 #include "catalog/catalog.h"
 #include "live/session.h"
@@ -25,7 +25,7 @@ struct execution {
 };
 
 /* One worker's. */
-struct decoder {
+struct unpacker {
 	struct parcel parcel;
 	struct raw_chunk raw;
 	struct qt_trace *trace;
@@ -43,16 +43,16 @@ struct decoder {
 	const struct qt_path *path_cache[PATH_CACHE_SIZE];
 };
 
-struct decoder *decoder_new(struct qt_trace *trace, const struct pipe_geometry *geometry);
-void decoder_free(struct decoder *decoder);
+struct unpacker *unpacker_new(struct qt_trace *trace, const struct pipe_geometry *geometry);
+void unpacker_free(struct unpacker *unpacker);
 
 /* Fill the parcel's chunk from raw, but for its position and previous. */
-int decoder_run(struct decoder *decoder, struct qt_error *error);
+int unpacker_run(struct unpacker *unpacker, struct qt_error *error);
 
-/* execution.c: append the steps and events of decoder->execution. Returns 0 or an error code. */
-int execution_emit(struct decoder *decoder);
+/* execution.c: append the steps and events of unpacker->execution. Returns 0 or an error code. */
+int execution_emit(struct unpacker *unpacker);
 
 /* Append an event between steps, and return it; or NULL if out of memory. */
-struct qt_event *decoder_add_event(struct decoder *decoder, const struct qt_event *event);
+struct qt_event *unpacker_add_event(struct unpacker *unpacker, const struct qt_event *event);
 
 #endif

@@ -1,4 +1,4 @@
-#include "live/decoder.h"
+#include "live/unpacker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,37 +19,37 @@ static void advance(struct words *words)
 	words->word = words->next < words->end ? *words->next++ : 0;
 }
 
-struct decoder *decoder_new(struct qt_trace *trace, const struct pipe_geometry *geometry)
+struct unpacker *unpacker_new(struct qt_trace *trace, const struct pipe_geometry *geometry)
 {
-	struct decoder *decoder = calloc(1, sizeof(*decoder));
+	struct unpacker *unpacker = calloc(1, sizeof(*unpacker));
 
-	if (decoder) {
-		decoder->trace = trace;
-		decoder->geometry = geometry;
+	if (unpacker) {
+		unpacker->trace = trace;
+		unpacker->geometry = geometry;
 	}
-	return decoder;
+	return unpacker;
 }
 
-void decoder_free(struct decoder *decoder)
+void unpacker_free(struct unpacker *unpacker)
 {
-	free(decoder->steps);
-	free(decoder->events);
-	free(decoder->notes);
-	free(decoder->execution.sites);
-	free(decoder->execution.notes);
-	free(decoder);
+	free(unpacker->steps);
+	free(unpacker->events);
+	free(unpacker->notes);
+	free(unpacker->execution.sites);
+	free(unpacker->execution.notes);
+	free(unpacker);
 }
 
-struct qt_event *decoder_add_event(struct decoder *decoder, const struct qt_event *event)
+struct qt_event *unpacker_add_event(struct unpacker *unpacker, const struct qt_event *event)
 {
-	if (!ARRAY_RESERVE(decoder->events, decoder->event_capacity, decoder->event_count + 1))
+	if (!ARRAY_RESERVE(unpacker->events, unpacker->event_capacity, unpacker->event_count + 1))
 		return NULL;
-	struct qt_event *added = &decoder->events[decoder->event_count++];
+	struct qt_event *added = &unpacker->events[unpacker->event_count++];
 
 	*added = *event;
 	added->insn = 0;
-	added->step = (uint32_t)decoder->step_count;
-	added->access = (uint32_t)decoder->access_count;
+	added->step = (uint32_t)unpacker->step_count;
+	added->access = (uint32_t)unpacker->access_count;
 	return added;
 }
 
@@ -63,29 +63,29 @@ static bool resolve_name(const struct live_process *process, uint32_t *number)
 	return mapping || definition;
 }
 
-static int read_note(struct decoder *decoder, struct held_note *held)
+static int read_note(struct unpacker *unpacker, struct held_note *held)
 {
-	size_t left = decoder->raw.note_bytes - decoder->note_at;
+	size_t left = unpacker->raw.note_bytes - unpacker->note_at;
 	struct note note;
 
 	if (left < sizeof(note))
 		return -QT_ECORRUPT;
-	memcpy(&note, decoder->notes + decoder->note_at, sizeof(note));
+	memcpy(&note, unpacker->notes + unpacker->note_at, sizeof(note));
 	if (!note.kind || note.size > NOTE_MAX_DATA || padded(note.size) > left - sizeof(note) ||
 	    (note.kind == QT_EVENT_SYSCALL && note.size != 8 * sizeof(uint64_t)) ||
-	    (note.named && !resolve_name(decoder->raw.from->owner, &note.number)))
+	    (note.named && !resolve_name(unpacker->raw.from->owner, &note.number)))
 		return -QT_ECORRUPT;
-	decoder->note_at += sizeof(note);
+	unpacker->note_at += sizeof(note);
 	held->is_store = note.is_store;
 	held->event = (struct qt_event){
 		.kind = note.kind,
 		.number = note.number,
 		.address = note.address,
 		.value = note.value,
-		.data = note.size ? decoder->notes + decoder->note_at : NULL,
+		.data = note.size ? unpacker->notes + unpacker->note_at : NULL,
 		.size = note.size,
 	};
-	decoder->note_at += padded(note.size);
+	unpacker->note_at += padded(note.size);
 	return 0;
 }
 
@@ -100,14 +100,14 @@ static int add_sites(struct execution *execution, const struct qt_site *sites, s
 	return 0;
 }
 
-static int hold_note(struct decoder *decoder, uint32_t insn)
+static int hold_note(struct unpacker *unpacker, uint32_t insn)
 {
-	struct execution *execution = &decoder->execution;
+	struct execution *execution = &unpacker->execution;
 
 	if (!ARRAY_RESERVE(execution->notes, execution->note_capacity, execution->note_count + 1))
 		return -QT_ENOMEM;
 	struct held_note *held = &execution->notes[execution->note_count++];
-	int err = read_note(decoder, held);
+	int err = read_note(unpacker, held);
 
 	held->event.insn = (uint16_t)insn;
 	held->event.access = (uint32_t)execution->site_count;
@@ -129,9 +129,9 @@ static int apply_cut(struct execution *execution, uint32_t word)
 }
 
 /* Take the words that belong to the execution. */
-static int gather(struct decoder *decoder, struct words *words)
+static int gather(struct unpacker *unpacker, struct words *words)
 {
-	struct execution *execution = &decoder->execution;
+	struct execution *execution = &unpacker->execution;
 	const struct qt_path *whole = execution->whole;
 
 	for (;; advance(words)) {
@@ -154,7 +154,7 @@ static int gather(struct decoder *decoder, struct words *words)
 		case WORD_NOTE:
 			if (word_insn(word) == BETWEEN_BLOCKS)
 				return 0;
-			err = hold_note(decoder, word_insn(word));
+			err = hold_note(unpacker, word_insn(word));
 			break;
 		case WORD_CUT:
 			advance(words);
@@ -171,11 +171,11 @@ static int gather(struct decoder *decoder, struct words *words)
  * The block with index @block began, and made @lead accesses. A helper between two accesses splits
  * a block's sites into runs, so the usual case here is that all of them follow, in order.
  */
-static int decode_execution(struct decoder *decoder, struct words *words, uint32_t block,
+static int decode_execution(struct unpacker *unpacker, struct words *words, uint32_t block,
 			    uint32_t lead, uint32_t resume)
 {
-	struct execution *execution = &decoder->execution;
-	const struct qt_path *whole = table_get(&decoder->raw.from->owner->whole, block);
+	struct execution *execution = &unpacker->execution;
+	const struct qt_path *whole = table_get(&unpacker->raw.from->owner->whole, block);
 
 	if (!whole)
 		return -QT_ECORRUPT;
@@ -185,9 +185,9 @@ static int decode_execution(struct decoder *decoder, struct words *words, uint32
 		advance(words);
 	}
 	if (!resume && lead == whole->site_count && word_kind(words->word) == WORD_BLOCK) {
-		decoder->steps[decoder->step_count++] = whole->id;
-		decoder->insn_count += whole->insn_count;
-		decoder->access_count += lead;
+		unpacker->steps[unpacker->step_count++] = whole->id;
+		unpacker->insn_count += whole->insn_count;
+		unpacker->access_count += lead;
 		return 0;
 	}
 	execution->whole = whole;
@@ -198,8 +198,8 @@ static int decode_execution(struct decoder *decoder, struct words *words, uint32
 	int err = add_sites(execution, whole->sites, lead);
 
 	if (!err)
-		err = gather(decoder, words);
-	return err ? err : execution_emit(decoder);
+		err = gather(unpacker, words);
+	return err ? err : execution_emit(unpacker);
 }
 
 static bool continues_block(uint32_t word)
@@ -211,14 +211,14 @@ static bool continues_block(uint32_t word)
 }
 
 /* Nearly every word is a block that runs whole. The one in hand is a block's. */
-static int decode_blocks(struct decoder *decoder, struct words *words)
+static int decode_blocks(struct unpacker *unpacker, struct words *words)
 {
-	const struct table *table = &decoder->raw.from->owner->quick;
+	const struct table *table = &unpacker->raw.from->owner->quick;
 	const uint32_t known = table_count(table);
 	void *const *quick = table_items(table);
 	const volatile uint32_t *next = words->next;
 	const volatile uint32_t *end = words->end;
-	uint32_t *step = decoder->steps + decoder->step_count;
+	uint32_t *step = unpacker->steps + unpacker->step_count;
 	uint32_t word = words->word;
 	uint32_t block = word - 1;
 	uint64_t insns = 0;
@@ -243,103 +243,103 @@ static int decode_blocks(struct decoder *decoder, struct words *words)
 		insns += (uint16_t)(last >> 32);
 		accesses += last >> 48;
 	}
-	decoder->step_count = (size_t)(step - decoder->steps);
-	decoder->insn_count += insns;
-	decoder->access_count += accesses;
+	unpacker->step_count = (size_t)(step - unpacker->steps);
+	unpacker->insn_count += insns;
+	unpacker->access_count += accesses;
 	words->next = next;
 	words->word = word;
-	return more ? decode_execution(decoder, words, block, (uint32_t)(last >> 48), 0) : 0;
+	return more ? decode_execution(unpacker, words, block, (uint32_t)(last >> 48), 0) : 0;
 }
 
-static int decode_word(struct decoder *decoder, struct words *words)
+static int decode_word(struct unpacker *unpacker, struct words *words)
 {
 	uint32_t word = words->word;
 	struct held_note held;
 
-	if (!ARRAY_RESERVE(decoder->steps, decoder->step_capacity,
-			   decoder->step_count + (size_t)(words->end - words->next) + 1))
+	if (!ARRAY_RESERVE(unpacker->steps, unpacker->step_capacity,
+			   unpacker->step_count + (size_t)(words->end - words->next) + 1))
 		return -QT_ENOMEM;
 	if (word_kind(word) == WORD_BLOCK)
-		return decode_blocks(decoder, words);
+		return decode_blocks(unpacker, words);
 	advance(words);
 	if (word_kind(word) == WORD_RESUME) {
 		uint32_t block = words->word - 1;
 
 		advance(words);
-		return decode_execution(decoder, words, block, 0, word);
+		return decode_execution(unpacker, words, block, 0, word);
 	}
-	if (word_kind(word) != WORD_NOTE || read_note(decoder, &held))
+	if (word_kind(word) != WORD_NOTE || read_note(unpacker, &held))
 		return -QT_ECORRUPT;
 	/* A device that is reached between blocks, as by an exception's entry, has no access. */
 	if (held.event.kind == QT_EVENT_DEVICE)
 		return 0;
-	return decoder_add_event(decoder, &held.event) ? 0 : -QT_ENOMEM;
+	return unpacker_add_event(unpacker, &held.event) ? 0 : -QT_ENOMEM;
 }
 
-static const uint64_t *column(const struct decoder *decoder, uint32_t offset)
+static const uint64_t *column(const struct unpacker *unpacker, uint32_t offset)
 {
-	return offset && decoder->geometry->address_room
-		       ? (const uint64_t *)(decoder->raw.data + offset)
+	return offset && unpacker->geometry->address_room
+		       ? (const uint64_t *)(unpacker->raw.data + offset)
 		       : NULL;
 }
 
-static void fill_chunk(struct decoder *decoder)
+static void fill_chunk(struct unpacker *unpacker)
 {
-	const struct raw_chunk *raw = &decoder->raw;
-	struct qt_chunk *chunk = &decoder->parcel.chunk;
+	const struct raw_chunk *raw = &unpacker->raw;
+	struct qt_chunk *chunk = &unpacker->parcel.chunk;
 
 	*chunk = (struct qt_chunk){
-		.trace = decoder->trace,
+		.trace = unpacker->trace,
 		.stream = raw->from->stream,
 		.stamp = raw->stamp,
-		.insn_count = decoder->insn_count,
+		.insn_count = unpacker->insn_count,
 		.address_space = raw->address_space,
 		.next_pc = raw->next_pc,
-		.step_count = (uint32_t)decoder->step_count,
-		.steps = decoder->steps,
-		.access_count = (uint32_t)decoder->access_count,
-		.event_count = (uint32_t)decoder->event_count,
-		.addresses = column(decoder, decoder->geometry->addresses),
-		.values = column(decoder, decoder->geometry->values),
-		.values_high = column(decoder, decoder->geometry->values_high),
-		.physical = qt_trace_info(decoder->trace)->system
-				    ? column(decoder, decoder->geometry->physical)
+		.step_count = (uint32_t)unpacker->step_count,
+		.steps = unpacker->steps,
+		.access_count = (uint32_t)unpacker->access_count,
+		.event_count = (uint32_t)unpacker->event_count,
+		.addresses = column(unpacker, unpacker->geometry->addresses),
+		.values = column(unpacker, unpacker->geometry->values),
+		.values_high = column(unpacker, unpacker->geometry->values_high),
+		.physical = qt_trace_info(unpacker->trace)->system
+				    ? column(unpacker, unpacker->geometry->physical)
 				    : NULL,
-		.events = decoder->events,
+		.events = unpacker->events,
 	};
-	chunk->paths = catalog_paths(decoder->trace, &chunk->path_count);
+	chunk->paths = catalog_paths(unpacker->trace, &chunk->path_count);
 }
 
-static int decode(struct decoder *decoder)
+static int decode(struct unpacker *unpacker)
 {
-	const struct raw_chunk *raw = &decoder->raw;
+	const struct raw_chunk *raw = &unpacker->raw;
 	const volatile uint32_t *first = (const volatile uint32_t *)raw->data;
 	struct words words = { first, first + raw->word_count };
 
-	decoder->step_count = decoder->event_count = decoder->note_at = 0;
-	decoder->insn_count = decoder->access_count = 0;
-	if (!ARRAY_RESERVE(decoder->notes, decoder->note_capacity, (size_t)raw->note_bytes + 1))
+	unpacker->step_count = unpacker->event_count = unpacker->note_at = 0;
+	unpacker->insn_count = unpacker->access_count = 0;
+	if (!ARRAY_RESERVE(unpacker->notes, unpacker->note_capacity, (size_t)raw->note_bytes + 1))
 		return -QT_ENOMEM;
-	memcpy(decoder->notes, raw->data + decoder->geometry->notes, raw->note_bytes);
+	memcpy(unpacker->notes, raw->data + unpacker->geometry->notes, raw->note_bytes);
 	for (advance(&words); words.word;) {
-		int err = decode_word(decoder, &words);
+		int err = decode_word(unpacker, &words);
 
 		if (err)
 			return err;
 	}
-	if (words.next != words.end || decoder->access_count > raw->address_count ||
-	    (raw->header && decoder->access_count != raw->address_count))
+	if (words.next != words.end || unpacker->access_count > raw->address_count ||
+	    (raw->header && unpacker->access_count != raw->address_count))
 		return -QT_ECORRUPT;
 	if (!raw->header &&
-	    !decoder_add_event(decoder, &(struct qt_event){ QT_EVENT_END, .number = raw->end }))
+	    !unpacker_add_event(unpacker, &(struct qt_event){ QT_EVENT_END, .number = raw->end }))
 		return -QT_ENOMEM;
-	fill_chunk(decoder);
+	fill_chunk(unpacker);
 	return 0;
 }
 
-int decoder_run(struct decoder *decoder, struct qt_error *error)
+int unpacker_run(struct unpacker *unpacker, struct qt_error *error)
 {
-	int err = decode(decoder);
+	int err = decode(unpacker);
 
 	if (err == -QT_ECORRUPT)
 		return wire_damaged(error, "records that do not fit their blocks");
