@@ -45,7 +45,8 @@ struct feed_ops {
 struct feed {
 	const struct feed_ops *ops;
 	struct qt_trace *trace; /* the caller's, which outlives the feed */
-	bool live;
+	bool live; /* if not, the catalog is whole from the start */
+	bool beheaded; /* some stream begins past position 0 */
 	uint64_t total_insns; /* 0 if unknown */
 };
 

@@ -251,6 +251,8 @@ int store_open(const char *path, qt_warn_fn *warn, void *warn_context, struct qt
 	}
 	reader->end = reader->file.frame_count;
 	reader->feed.total_insns = reader->file.contents->file.instructions;
+	for (uint32_t id = 0; id < reader->file.contents->stream_count; id++)
+		reader->feed.beheaded |= reader->file.contents->streams[id].totals.position > 0;
 	*out = &reader->feed;
 	return 0;
 }
@@ -269,6 +271,7 @@ int store_keep_frames(struct feed *feed, uint64_t first, uint64_t count, struct 
 			       reader->file.path, first, total);
 	reader->first = first;
 	reader->end = count && count < total - first ? first + count : total;
+	feed->beheaded |= first > 0;
 	feed->total_insns = 0;
 	for (size_t i = reader->first; i < reader->end; i++)
 		feed->total_insns += reader->file.frames[i].instructions;

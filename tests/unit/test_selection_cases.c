@@ -244,6 +244,17 @@ static void a_file_is_read_no_further_than_needed(void **state)
 	assert_true(synth->interrupted);
 }
 
+static void skip_counts_from_where_a_file_begins(void **state)
+{
+	struct synth *synth = *state;
+
+	run_calls(synth);
+	synth_feed(synth)->beheaded = true;
+	for (size_t i = 0; i < synth->chunk_count; i++)
+		synth->chunks[i].position += 1000;
+	assert_string_equal(kept(synth, SELECT(.skip = 2, .count = 2)), "| 1200 1104 |");
+}
+
 static void a_live_source_seeks_only_forwards(void **state)
 {
 	struct synth *synth = *state;
@@ -332,6 +343,7 @@ int main(void)
 		ON_PROGRAM(mistakes_are_named),
 		ON_PROGRAM(capture_is_asked_for_what_selection_needs),
 		ON_PROGRAM(a_file_is_read_no_further_than_needed),
+		ON_PROGRAM(skip_counts_from_where_a_file_begins),
 		ON_PROGRAM(a_live_source_seeks_only_forwards),
 		cmocka_unit_test(a_machine_selects_by_privilege_and_address_space),
 		cmocka_unit_test(a_limit_counts_all_streams_together),

@@ -148,16 +148,21 @@ bool criteria_filter_code(const struct criteria *criteria)
 	       criteria->privileges.count || criteria->address_spaces.count;
 }
 
+bool criteria_keep_positions(const struct criteria *criteria)
+{
+	return !criteria_filter_code(criteria) && !criteria->start.hit && !criteria->skip;
+}
+
 bool criteria_skip_by_position(const struct criteria *criteria)
 {
-	return !criteria_filter_code(criteria) && !criteria->start.hit;
+	return !criteria_filter_code(criteria) && !criteria->start.hit &&
+	       !(criteria->beheaded && criteria->skip);
 }
 
 bool criteria_select(const struct criteria *criteria)
 {
-	return !criteria_skip_by_position(criteria) || criteria->stop.hit || criteria->skip ||
-	       criteria->count || criteria->threads.count || criteria->pids.count ||
-	       criteria->cpus.count;
+	return !criteria_keep_positions(criteria) || criteria->stop.hit || criteria->count ||
+	       criteria->threads.count || criteria->pids.count || criteria->cpus.count;
 }
 
 bool criteria_take_stream(const struct criteria *criteria, const struct qt_stream *stream)

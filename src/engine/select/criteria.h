@@ -38,6 +38,7 @@ struct criteria {
 	uint64_t skip, count;
 	struct spans threads, pids, cpus, privileges, address_spaces; /* empty is all */
 	bool callees, exit_on_stop;
+	bool beheaded; /* streams begin past position 0, and skip counts from there */
 	struct arena arena;
 };
 
@@ -51,6 +52,9 @@ bool criteria_select(const struct criteria *criteria);
 
 /* Whether code may be left out between a stream's start and its stop. */
 bool criteria_filter_code(const struct criteria *criteria);
+
+/* Whether what is kept of a stream begins where the stream does, and has no holes. */
+bool criteria_keep_positions(const struct criteria *criteria);
 
 /* Whether skip is a position in the stream, so that an index can find it. */
 bool criteria_skip_by_position(const struct criteria *criteria);

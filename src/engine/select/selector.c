@@ -74,8 +74,6 @@ static void meet(const struct criteria *criteria, struct track *track, const str
 		track->in_gap = true;
 	} else {
 		track->phase = PHASE_OPEN;
-		/* A recording of just the end of a run does not begin at 0. */
-		track->position = criteria_filter_code(criteria) ? 0 : chunk->position;
 	}
 }
 
@@ -133,6 +131,9 @@ bool selector_apply(struct selector *selector, uint32_t worker, const struct qt_
 		meet(selector->criteria, track, whole);
 	if (track->phase == PHASE_CLOSED)
 		return true;
+	/* They may begin past 0, or jump in a file that was repaired. */
+	if (selector->kind == SELECTOR_SEEK || criteria_keep_positions(selector->criteria))
+		track->position = whole->position;
 	if (!rewrite(selector, track, whole, &selector->excerpts[worker]))
 		return false;
 	part->position = track->position;

@@ -112,6 +112,7 @@ int stages_start(struct stages *stages, const struct feed *feed, struct feed_pla
 {
 	int err = 0;
 
+	stages->criteria[SELECTOR_USER].beheaded = feed->beheaded;
 	for (int kind = 0; kind < SELECTOR_KINDS && !err; kind++)
 		err = renew(stages, kind, plan->workers, error);
 	stages->streams = selectable_streams(stages, feed);
