@@ -77,16 +77,15 @@ bool sites_order(struct sites *sites, const struct qt_chunk *chunk)
 	for (uint32_t left = chunk->step_count; left; left--) {
 		struct site_range range = of_path[*step++];
 		four_sites low = (four_sites){ 0, 1, 2, 3 } + range.first;
-		size_t done = 0;
 
-		do {
-			four_sites high = low + 4;
-
+		memcpy(order, &low, sizeof(low));
+		low += 4;
+		memcpy(order + 4, &low, sizeof(low));
+		for (size_t done = ORDER_STRIDE; __builtin_expect(done < range.count, 0);
+		     done += 4) {
+			low += 4;
 			memcpy(order + done, &low, sizeof(low));
-			memcpy(order + done + 4, &high, sizeof(high));
-			low += ORDER_STRIDE;
-			done += ORDER_STRIDE;
-		} while (__builtin_expect(done < range.count, 0));
+		}
 		order += range.count;
 	}
 	return true;

@@ -6,10 +6,15 @@
 
 #define FIRST_EDGE_BITS 10
 
-static uint64_t edge_key(uint32_t from, uint32_t to)
+/* Two steps as one word. No step is NO_PATH, so a word of all ones marks a free slot. */
+#define FREE UINT64_MAX
+
+static uint64_t edge_key(const uint32_t steps[2])
 {
-	/* No step is NO_PATH, so no key is 0. */
-	return (uint64_t)from << 32 | (uint32_t)~to;
+	uint64_t key;
+
+	memcpy(&key, steps, sizeof(key));
+	return key;
 }
 
 static size_t edge_slot(uint64_t key, unsigned bits)
@@ -22,7 +27,7 @@ static struct edge *find_edge(struct edge *edges, unsigned bits, uint64_t key)
 {
 	size_t slot = edge_slot(key, bits);
 
-	while (edges[slot].paths && edges[slot].paths != key)
+	while (edges[slot].paths != FREE && edges[slot].paths != key)
 		slot = (slot + 1) & (((size_t)1 << bits) - 1);
 	return &edges[slot];
 }
@@ -30,12 +35,13 @@ static struct edge *find_edge(struct edge *edges, unsigned bits, uint64_t key)
 static bool grow_edges(struct graph *graph)
 {
 	unsigned bits = graph->edges ? graph->edge_bits + 1 : FIRST_EDGE_BITS;
-	struct edge *edges = calloc((size_t)1 << bits, sizeof(*edges));
+	struct edge *edges = malloc(sizeof(*edges) << bits);
 
 	if (!edges)
 		return false;
+	memset(edges, 0xff, sizeof(*edges) << bits);
 	for (size_t i = 0; graph->edges && i < (size_t)1 << graph->edge_bits; i++) {
-		if (graph->edges[i].paths)
+		if (graph->edges[i].paths != FREE)
 			*find_edge(edges, bits, graph->edges[i].paths) = graph->edges[i];
 	}
 	free(graph->edges);
@@ -64,14 +70,13 @@ static uint32_t node_of(const struct graph *graph, uint32_t path)
 	return path == NO_PATH ? 0 : graph->node_of[path];
 }
 
-/* For an edge that is new, or is not in its first slot. NULL if out of memory. */
-static __attribute__((noinline)) const struct edge *add_edge(struct graph *graph, uint32_t from,
-							     uint32_t to)
+/* The edge, which is added if it is new; NULL if out of memory. */
+static const struct edge *add_edge(struct graph *graph, uint32_t from, uint32_t to)
 {
-	uint64_t key = edge_key(from, to);
+	uint64_t key = edge_key((uint32_t[]){ from, to });
 	struct edge *edge = find_edge(graph->edges, graph->edge_bits, key);
 
-	if (edge->paths)
+	if (edge->paths != FREE)
 		return edge;
 	if (!graph_node(graph, to))
 		return NULL;
@@ -86,6 +91,25 @@ static __attribute__((noinline)) const struct edge *add_edge(struct graph *graph
 	return edge;
 }
 
+/* From @place, which is not 0, up to an edge that is not in its first slot. Returns where. */
+static size_t find_ranks(const struct graph *graph, const uint32_t *steps, size_t place,
+			 size_t count, uint64_t *ranks)
+{
+	const struct edge *edges = graph->edges;
+	unsigned bits = graph->edge_bits;
+
+#pragma GCC unroll 4
+	for (; place < count; place++) {
+		uint64_t key = edge_key(steps + place - 1);
+		const struct edge *edge = &edges[edge_slot(key, bits)];
+
+		if (__builtin_expect(edge->paths != key, 0))
+			break;
+		ranks[place] = edge->rank;
+	}
+	return place;
+}
+
 bool graph_encode(struct graph *graph, uint32_t last, const uint32_t *steps, uint32_t count,
 		  struct sparse_writer *column)
 {
@@ -93,27 +117,20 @@ bool graph_encode(struct graph *graph, uint32_t last, const uint32_t *steps, uin
 
 	if (!graph->edges && !grow_edges(graph))
 		return false;
-	for (uint32_t done = 0; done < count; done += SPARSE_BATCH) {
-		uint32_t batch = MIN_OF(count - done, SPARSE_BATCH);
-		const struct edge *edges = graph->edges;
-		unsigned bits = graph->edge_bits;
+	for (const uint32_t *end = steps + count; steps < end;) {
+		uint32_t size = MIN_OF((uint32_t)(end - steps), SPARSE_BATCH);
 
-		for (size_t i = 0; i < batch; i++) {
-			uint32_t step = steps[done + i];
-			uint64_t key = edge_key(last, step);
-			const struct edge *edge = &edges[edge_slot(key, bits)];
+		for (size_t i = 0; i < size; i = find_ranks(graph, steps, i + 1, size, ranks)) {
+			const struct edge *edge =
+				add_edge(graph, i ? steps[i - 1] : last, steps[i]);
 
-			if (__builtin_expect(edge->paths != key, 0)) {
-				edge = add_edge(graph, last, step);
-				if (!edge)
-					return false;
-				edges = graph->edges;
-				bits = graph->edge_bits;
-			}
+			if (!edge)
+				return false;
 			ranks[i] = edge->rank;
-			last = step;
 		}
-		sparse_put(column, ranks, batch);
+		sparse_put(column, ranks, size);
+		last = steps[size - 1];
+		steps += size;
 	}
 	return true;
 }
@@ -132,12 +149,14 @@ static uint32_t *take_successors(struct graph *graph)
 	}
 	for (size_t i = 0; graph->edge_count; i++) {
 		struct edge *edge = &graph->edges[i];
+		uint32_t ends[2];
 
-		if (!edge->paths)
+		if (edge->paths == FREE)
 			continue;
-		row = graph->nodes[node_of(graph, (uint32_t)(edge->paths >> 32))].row;
-		successors[row + edge->rank] = node_of(graph, ~(uint32_t)edge->paths);
-		edge->paths = 0;
+		memcpy(ends, &edge->paths, sizeof(ends));
+		row = graph->nodes[node_of(graph, ends[0])].row;
+		successors[row + edge->rank] = node_of(graph, ends[1]);
+		edge->paths = FREE;
 		graph->edge_count--;
 	}
 	return successors;

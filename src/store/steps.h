@@ -21,7 +21,7 @@ struct graph {
 	uint32_t *node_of; /* by path id; 0 if it has none */
 	size_t path_capacity;
 	struct edge {
-		uint64_t paths; /* from, then to; 0 in a free slot */
+		uint64_t paths; /* both ends */
 		uint32_t rank;
 	} * edges;
 	size_t edge_count;
