@@ -23,7 +23,7 @@ step 'What ran?' \
 step 'Two functions add up the same grid. One of them misses the cache on every load.' \
 	qtrail cache --only 'sum_*' --table functions
 step 'Two count the same bytes. In one of them, no predictor can guess the branch.' \
-	qtrail predict --only 'count_*' --predictor tage-sc-l --worst 2 --table branches
+	qtrail predict --only 'count_*' --predictor tage-sc-l --worst 2 --table worst
 step 'Any instant can be looked at: here is the slow sum, striding through memory.' \
 	qtrail execlog --start sum_by_columns --skip 1000 --count 10
 

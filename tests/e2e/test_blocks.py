@@ -1,5 +1,6 @@
 """Blocks that end early, loop inside, or hold instructions that are not like the others."""
 
+import re
 import signal
 
 import pytest
@@ -85,6 +86,9 @@ def test_repeat_is_one_instruction(qtrail, target, engine, count):
     assert int(fifth["pc"], 16) == program.address("after")
     only = qtrail.json("stat", "-i", trace, "--skip", 3, "--count", 1)["totals"][0]
     assert (only["instructions"], only["bytes_stored"]) == (1, count)
+    qtrail("bbv", "-i", trace, "--interval", 7, "-o", "vectors")
+    (vector,) = (qtrail.folder / "vectors").read_text().splitlines()
+    assert sum(int(entry.split(":")[-1]) for entry in vector.split()) == 7
 
 
 @MIPS
@@ -117,12 +121,12 @@ def test_registers(qtrail, target, engine):
     trace = Trace(path, program.symbols["leave_thread"])
     changes = [event for event in trace.stream.events(Kind.REGISTER) if event.after == 1]
     if engine == "callback" and not trace.registers:
-        assert trace.has_limit("register")
+        assert "no-registers" in trace.limits
         return
     (name,) = [trace.registers[change.number] for change in changes if change.value == 42]
     assert name in {"rdi", "ebx", "x0", "r0", "a0", "r4", "r3", "r2", "o0", "d1"}
-    first_line = qtrail("execlog", "-i", path, "--count", 1).stdout
-    assert name in first_line and "2a" in first_line
+    first_line = qtrail("execlog", "-i", path, "--count", 1, "--reg", f"{name[0]}*").stdout
+    assert re.search(f"{name}\\W+0x0*2a", first_line)
 
 
 @X86

@@ -34,7 +34,7 @@ def test_values_of_atomics(qtrail, target, engine, mode):
                 if access.address == program.address("counter")]
     assert len(accesses) >= 12
     if engine == "callback" and mode == "threaded":
-        assert trace.has_limit("atomic")
+        assert "atomic-values" in trace.limits
         return
     changes = [next(run) for _, run in itertools.groupby(accesses, lambda access: access.value)]
     assert [(access.store, access.value) for access in changes] == \
@@ -49,7 +49,7 @@ def test_what_a_syscall_wrote(qtrail, target, engine, events, data):
     writes = [(event.address, event.value, event.data)
               for event in trace.stream.events(Kind.SYSTEM_WRITE) if event.address in buffer]
     if engine == "callback" and not writes:
-        assert trace.has_limit("syscall|system call")
+        assert "system-writes" in trace.limits
     else:
         assert writes == [(buffer.start, 10, data)]
 
@@ -60,7 +60,7 @@ def test_memset_of_the_c_library(qtrail, target, engine):
     trace = qtrail.record(program, "memset", engine=engine)
     stored = covered(access for access in accesses_to(trace, buffer) if access.store)
     if engine == "callback" and target.name in ("aarch64", "ppc", "ppc64le", "s390x"):
-        assert stored <= set(buffer) and Trace(trace).has_limit("helper")
+        assert stored <= set(buffer) and "helper-accesses" in Trace(trace).limits
     else:
         assert stored == set(buffer)
 
@@ -118,7 +118,7 @@ def test_accesses_in_helpers(qtrail, target, engine, name, loads, stores, shown)
     trace, loaded, stored = run_helper(qtrail, target, engine, name)
     if engine == "callback" and not shown:
         assert set(loaded) <= set(loads) and set(stored) <= set(stores)
-        assert trace.has_limit("helper")
+        assert "helper-accesses" in trace.limits
     else:
         assert (loaded, stored) == (list(loads), list(stores))
 

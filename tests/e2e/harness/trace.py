@@ -2,7 +2,6 @@
 
 import enum
 import json
-import re
 from collections import defaultdict, namedtuple
 from dataclasses import dataclass, field
 
@@ -91,10 +90,6 @@ class Trace:
     @property
     def counts(self):
         return sorted(stream.count for stream in self.streams)
-
-    def has_limit(self, pattern):
-        return any(re.search(pattern, f"{name} {explanation}", re.IGNORECASE)
-                   for name, explanation in self.limits.items())
 
     def _add_insn(self, stream, pc, outcome, code, module, *accesses):
         self._open[stream] += [Access(bool(store), address, size, high << 64 | low)
