@@ -83,6 +83,7 @@ static const struct opcode rows[] = {
 	{ 0xffe0001f, 0xd4000001, SYSTEM, "0=08" },
 	{ 0xff000000, 0xd4000000, SYSTEM, "=" },
 	{ 0xffffff1f, 0xd503231f, INT, "l=ls", "pauth" },
+	{ 0xffffffff, 0xd50320ff, INT, "l=l", "pauth" },
 	{ 0xffffff3f, 0xd503241f, NOP, "=", "bti" },
 	{ 0xfffff01f, 0xd503201f, NOP, "=" },
 	{ 0xfffff01f, 0xd503301f, BARRIER, "=" },

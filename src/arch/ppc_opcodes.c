@@ -78,6 +78,8 @@ static const struct opcode rows[] = {
 	{ 0xffffffff, 0x60000000, NOP, "=" },
 	{ 0xffffffff, 0x60420000, NOP, "=" },
 	{ OP(2, 1), SYSTEM, "=a" },
+	{ 0xfc00000f, 0x18000000, LOAD, "=z", "vsx" }, /* pairs of vectors */
+	{ OP(6, 0), STORE, "=z", "vsx" },
 	{ OP(7, 0), MUL, "t=a" },
 	{ OP(8, 4), INT, "tK=a" },
 	{ OP(10, 1), INT, "f=a" },
@@ -155,6 +157,7 @@ static const struct opcode rows[] = {
 	/* Opcode 31: memory */
 	{ X(31, 20, 96), ATOMIC, "t=zb" },
 	{ X(31, 276, 0), ATOMIC, "t=zb" },
+	{ X(31, 246, 0), CACHE, "=zb" },
 	{ X(31, 150, 96), ATOMIC, "0=tzb" },
 	{ X(31, 694, 0), ATOMIC, "0=tzb" },
 	{ X(31, 726, 0), ATOMIC, "0=tzb" },
@@ -178,6 +181,9 @@ static const struct opcode rows[] = {
 	{ X(31, 140, 865), STORE, "=xzb", "vsx" },
 	/* Floats */
 	{ X(63, 0, 32), FLOAT, "f=AB", "fpu" },
+	{ X(63, 132, 544), FLOAT, "f=WX", "vsx" },
+	{ X(63, 804, 0), FLOAT, "V=X", "vsx" },
+	{ X(63, 836, 0), FLOAT, "V=X", "vsx" },
 	{ X(63, 4, 992), FLOAT, "V=WX", "vsx" }, /* quad precision */
 	{ X(63, 583, 0), FLOAT, "T=", "fpu" },
 	{ X(63, 711, 0), FLOAT, "=B", "fpu" },
@@ -190,9 +196,9 @@ static const struct opcode rows[] = {
 	{ 0xec00003c, 0xec000028, FLOAT, "T=AB", "fpu" },
 	{ OP(59, 4), FLOAT, "T=B", "fpu" },
 	/* VSX and AltiVec */
-	{ 0xfc0006f8, 0xf0000018, FLOAT, "x=yw", "vsx" },
-	{ 0xfc0007d8, 0xf0000118, FLOAT, "f=yw", "vsx" },
-	{ 0xfc000218, 0xf0000008, FLOAT, "x=xyw", "vsx" },
+	{ 0xfc000738, 0xf0000118, FLOAT, "f=yw", "vsx" },
+	{ 0xfc000738, 0xf0000018, FLOAT, "x=yw", "vsx" },
+	{ 0xfc000238, 0xf0000008, FLOAT, "x=xyw", "vsx" },
 	{ 0xfc000238, 0xf0000208, VECTOR, "x=xyw", "vsx" },
 	{ 0xfc000238, 0xf0000000, FLOAT, "x=yw", "vsx" },
 	{ 0xfc000230, 0xf0000020, FLOAT, "x=w", "vsx" },
@@ -209,6 +215,7 @@ static const struct opcode rows[] = {
 	{ 0xfc0007be, 0x10000508, CRYPTO, "V=WX", "crypto" },
 	{ 0xfc00073f, 0x10000408, CRYPTO, "V=WX", "crypto" },
 	{ 0xfc1e07ff, 0x10000602, VECTOR, "t=X", "altivec" }, /* vclzlsbb */
+	{ 0xfc00073e, 0x10000702, VECTOR, "V=X", "altivec" }, /* vclz, vpopcnt */
 	{ 0xfc00063f, 0x1000060d, VECTOR, "t=aX", "altivec" },
 	{ OP(4, 0), VECTOR, "V=WX", "altivec" },
 	{ 0 },

@@ -37,6 +37,7 @@ static const struct operand operands[] = {
 };
 
 static const struct opcode rows[] = {
+	{ 0xffff, 0x0000, FLOW, "=", "c" },
 	{ 0xffff, 0x0001, NOP, "=", "c" },
 	{ 0xe003, 0x0000, INT, "p=2", "c" },
 	{ 0xe003, 0x2000, LOAD, "P=q", "c" },

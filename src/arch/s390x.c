@@ -47,7 +47,12 @@ static bool decode_relative(struct qt_insn *insn, uint64_t code, unsigned opcode
 		set_direct(insn, QT_FLOW_JUMP, 0, offset);
 		on_mask(insn, bits(code, 36, 4), 15);
 		return true;
-	case 0xa705: /* bras */
+	case 0xa705: /* bras: with another link than the ABI's, it skips data and points at it */
+		if (bits(code, 36, 4) == RETURN_ADDRESS)
+			set_call(insn, 0, offset);
+		else
+			set_direct(insn, QT_FLOW_JUMP, 0, offset);
+		return true;
 	case 0xc005: /* brasl */
 		set_call(insn, 0, offset);
 		return true;

@@ -53,8 +53,8 @@ static void add_list(struct qt_register_set *set, char letter, uint64_t code)
 
 static const struct opcode rows[] = {
 	/* RR */
-	{ 0xff00, 0x0700, NOP, "=", NULL, "nop*" },
-	{ 0xff00, 0x0700, FLOW, "=x", NULL, "br" },
+	{ 0xffff, 0x0700, NOP, "=" },
+	{ 0xffff, 0x070f, BARRIER, "=x" },
 	{ 0xff00, 0x0700, BARRIER, "=xk" },
 	{ 0xff00, 0x0600, INT, "a=ax" },
 	{ 0xff00, 0x0a00, SYSTEM, "2=12" },
@@ -74,9 +74,13 @@ static const struct opcode rows[] = {
 	{ 0xffff, 0x4047, NOP, "=xmk" },
 	{ 0xffff, 0x4036, CACHE, "=xm" },
 	{ 0xff00, 0x4400, SYSTEM, "=axm" },
+	{ 0xff00, 0x7100, MUL, "a=axm" },
 	{ 0xe800, 0x6000, STORE, "=Axm", "fpu" },
 	{ 0xef00, 0x6800, LOAD, "A=xm", "fpu" },
 	{ 0xe000, 0x6000, FLOAT, "A=Axm", "fpu" },
+	{ 0xffff, 0x4017, LOAD, "a=xm" }, /* llgt */
+	{ 0xffff, 0x403f, STORE, "=axm" }, /* strvh */
+	{ 0xffff, 0x401f, LOAD, "a=axm" }, /* lrvh */
 	{ 0xe000, 0x4000, INT, "a=xm", NULL, "la lay lae laey bal bas" },
 	{ 0xe000, 0x4000, INT, "a=axm", NULL, "bct*" },
 	{ 0xe000, 0x4000, STORE, "=axm", NULL, "st* cvd*" },
@@ -102,10 +106,14 @@ static const struct opcode rows[] = {
 	{ 0, 0, STORE, "=m", NULL, "mvi mviy mvhi mvghi mvhhi" },
 	{ 0, 0, INT, "k=m", NULL, "tm tmy cli cliy ni niy oi oiy xi xiy a*si c*si" },
 	{ 0, 0, ATOMIC, "ak=abm", NULL, "cs csy csg cds cdsy cdsg" },
-	{ 0, 0, LOAD, "ak=am", NULL, "icm icmy icmh" },
-	{ 0, 0, STORE, "=am", NULL, "stcm stcmy stcmh" },
-	{ 0, 0, INT, "k=am", NULL, "clm clmy clmh" },
-	{ 0, 0, STRING, "apbk=apbm", NULL, "mvcle clcle mvclu clclu" },
+	{ 0xff00, 0xbf00, LOAD, "ak=am" }, /* under a mask: icm, stcm, clm */
+	{ 0xfffe, 0xeb80, LOAD, "ak=am" },
+	{ 0xff00, 0xbe00, STORE, "=am" },
+	{ 0xfffe, 0xeb2c, STORE, "=am" },
+	{ 0xff00, 0xbd00, INT, "k=am" },
+	{ 0xfffe, 0xeb20, INT, "k=am" },
+	{ 0xfe00, 0xa800, STRING, "apbk=apbm" },
+	{ 0xfffe, 0xeb8e, STRING, "apbk=apbm" },
 	{ 0xff00, 0xeb00, ATOMIC, "ak=bm", NULL, "laa* lan* lao* lax*" },
 	{ 0xff00, 0xeb00, LOAD, "a=amk", NULL, "loc*" },
 	{ 0xff00, 0xeb00, STORE, "=amk", NULL, "stoc*" },
@@ -137,9 +145,11 @@ static const struct opcode rows[] = {
 	{ 0xffff, 0xb24e, INT, "=f" },
 	{ 0xffff, 0xb252, MUL, "e=ef" },
 	{ 0xff00, 0xb200, SYSTEM, "=m" },
+	{ 0xffff, 0xb917, INT, "e=f" }, /* llgtr */
+	{ 0xffff, 0xb9e1, INT, "ek=f" }, /* popcnt */
 	{ 0xff00, 0xb900, INT, "e=efk", NULL, "loc*" },
 	{ 0xff00, 0xb900, INT, "e=cfk", NULL, "sel*" },
-	{ 0xff00, 0xb900, INT, "ek=f", NULL, "l[tpnc]* popcnt" },
+	{ 0xff00, 0xb900, INT, "ek=f", NULL, "l[tpnc]*" },
 	{ 0xff00, 0xb900, INT, "e=f", NULL, "l*" },
 	{ 0xff00, 0xb900, INT, "eqk=f", NULL, "flogr" },
 	{ 0xff00, 0xb900, INT, "k=ef", NULL, "c*" },
@@ -154,8 +164,8 @@ static const struct opcode rows[] = {
 	{ 0xff00, 0xb300, FLOAT, "E=f", "fpu", "ldgr c[edx][fg]*r* c[edx]l[fg]*r" },
 	{ 0xff00, 0xb300, FLOAT, "e=F", "fpu", "lgdr" },
 	{ 0xff00, 0xb300, FLOAT, "ek=F", "fpu", "c[fg][edx]*r* cl[fg][edx]*r" },
-	{ 0xff00, 0xb300, FLOAT, "e=", "fpu", "efpc" },
-	{ 0xff00, 0xb300, FLOAT, "=e", "fpu", "sfpc" },
+	{ 0xffff, 0xb38c, FLOAT, "e=", "fpu" },
+	{ 0xffff, 0xb384, FLOAT, "=e", "fpu" },
 	{ 0xff00, 0xb300, FLOAT, "E=", "fpu", "lz?r" },
 	{ 0xff00, 0xb300, FLOAT, "E=CF", "fpu", "cpsdr" },
 	{ 0xff00, 0xb300, FLOAT, "k=EF", "fpu", "[ck]*" },
@@ -222,7 +232,11 @@ static struct encoding encode(const struct decoder *decoder, const struct qt_ins
 	unsigned opcode = s390x_opcode(code);
 
 	(void)decoder;
-	return (struct encoding){ opcode >> 8 == 0xe3 ? 0x4000 | (opcode & 0xff) : opcode, code };
+	if (opcode >> 8 == 0xe3)
+		opcode = 0x4000 | (opcode & 0xff);
+	else if (opcode == 0x0700) /* what bcr is depends on its mask */
+		opcode |= bits(code, 36, 4);
+	return (struct encoding){ opcode, code };
 }
 
 const struct opcode_table s390x_opcodes = { rows, operands, encode, add_list };

@@ -8,6 +8,10 @@ foreach(name dump oracle)
 	target_link_libraries(${name} PRIVATE walk shared)
 endforeach()
 
+# This one tests the decoders, so it reaches inside.
+add_executable(describe describe.c)
+target_link_libraries(describe PRIVATE static)
+
 add_library(fixed_layout MODULE fixed_layout.c)
 add_library(lazy_flush MODULE lazy_flush.c)
-add_custom_target(e2e-tools DEPENDS dump oracle fixed_layout lazy_flush)
+add_custom_target(e2e-tools DEPENDS describe dump oracle fixed_layout lazy_flush)
