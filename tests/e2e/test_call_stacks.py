@@ -1,0 +1,213 @@
+"""Call stacks on every guest. The right ones are read off tests/guests/stacks.c and throws.cc."""
+
+import collections
+import json
+import re
+
+import pytest
+
+from harness import TARGETS, run
+
+NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
+SCENES = {"recurse", "tails", "ping", "pong", "dive", "signalled", "returning_handler", "faulted",
+          "crash", "leaping_handler", "library", "compare", "forked", "in_child", "threaded",
+          "in_thread", "main", "mark"}
+MARKED = {
+    "main;recurse;recurse;recurse;recurse;mark",
+    "main;tails;mark",
+    "main;dive;dive;mark",
+    "main;signalled;returning_handler;mark",
+    "main;signalled;mark",
+    "main;faulted;mark",
+    "main;library;compare;mark",
+    "main;library;mark",
+    "main;mark",
+}
+CALLS = {"main": 1, "recurse": 4, "ping": 1000, "pong": 1000, "dive": 4, "returning_handler": 1,
+         "crash": 1, "leaping_handler": 1, "compare": 1, "mark": len(MARKED)}
+
+
+def folded(qtrail, trace, *flags):
+    """From each stack, as a tuple, to its own instructions."""
+    qtrail("export", "folded", "-i", trace, "-o", "out.folded", *flags)
+    stacks = collections.Counter()
+    for line in (qtrail.folder / "out.folded").read_text().splitlines():
+        stack, count = line.rsplit(" ", 1)
+        stacks[tuple(stack.split(";"))] += int(count)
+    return stacks
+
+
+def marked(stacks):
+    """The stacks of mark(), from main on. A library may only come before what it calls back."""
+    found = set()
+    for stack in stacks:
+        if stack[-1] == "mark":
+            stack = stack[stack.index("main"):] if "main" in stack else stack
+            for name, callee in zip(stack, stack[1:]):
+                assert name in SCENES or callee != "mark", stack
+            found.add(";".join(name for name in stack if name in SCENES))
+    return found
+
+
+def functions(qtrail, trace, *flags):
+    return qtrail.json("profile", "-i", trace, *flags)["functions"]
+
+
+def calls_of(rows):
+    calls = collections.Counter()
+    for row in rows:
+        calls[row["function"]] += row["calls"]
+    return calls
+
+
+@pytest.mark.targets(*NAMED)
+@pytest.mark.parametrize("static", [True, False], ids=["static", "dynamic"])
+def test_every_way_of_leaving_a_function(qtrail, target, static):
+    program = target.build("stacks.c", static=static)
+    trace = qtrail.record(program, "with children", events="exec")
+    stacks, rows = folded(qtrail, trace), functions(qtrail, trace)
+
+    assert marked(stacks) == MARKED | {"main;forked;in_child;mark", "in_thread;mark"}
+    assert {name: calls_of(rows)[name] for name in CALLS} == CALLS | {"mark": len(MARKED) + 2}
+    assert max(stack.count("ping") for stack in stacks) == 1
+    instructions = qtrail.json("stat", "-i", trace)["totals"][0]["instructions"]
+    assert sum(row["self"] for row in rows) == sum(stacks.values()) == instructions
+    for row in rows:
+        if row["function"] in SCENES:
+            inside = sum(count for stack, count in stacks.items() if row["function"] in stack)
+            assert row["total"] == inside, row
+
+
+@pytest.mark.targets(*NAMED)
+def test_a_stub_and_lazy_binding_give_way_to_the_function(qtrail, target):
+    program = target.build("stacks.c", "-Wl,-z,lazy", static=False)
+    trace = qtrail.record(program, events="exec")
+    calls = calls_of(functions(qtrail, trace))
+
+    assert calls["getppid"] == 7
+    # A position-independent MIPS program goes through its stub only until it is bound.
+    assert calls["getppid@plt"] == (1 if "mips" in target.name else 7)
+    assert {stack[-2] for stack in folded(qtrail, trace) if stack[-1] == "getppid"} == {"library"}
+
+
+@pytest.mark.targets("x86_64", "aarch64", "arm")
+@pytest.mark.parametrize("static", [True, False], ids=["static", "dynamic"])
+def test_an_exception_lands_in_the_frame_that_catches_it(qtrail, target, static):
+    program = target.build("throws.cc", "-lstdc++", static=static)
+    stacks = folded(qtrail, qtrail.record(program, events="exec"))
+    descend = "deep::descend(int)"
+
+    # The compiler may move a handler into a cold part of its function.
+    assert {tuple(name for name in stack[stack.index("main") + 1:-1] if ".cold" not in name)
+            for stack in stacks if stack[-1] == "mark"} == {
+        (*[descend] * 5, "deep::fail(int)", "deep::guard::~guard()"), (descend, descend), ()}
+
+
+@pytest.mark.targets("aarch64")
+def test_a_trace_that_starts_deep_inside_finds_its_callers(qtrail, target):
+    trace = qtrail.record(target.build("stacks.c"), events="exec")
+    whole = {row["function"]: row["total"] for row in functions(qtrail, trace)}
+    late = {row["function"]: row for row in functions(qtrail, trace, "--start", "mark")}
+
+    assert marked(folded(qtrail, trace, "--start", "mark")) == MARKED
+    assert late["recurse"]["calls"] == late["main"]["calls"] == 0
+    assert late["recurse"]["total"] == late["recurse"]["self"] + whole["mark"] // len(MARKED)
+    assert whole["main"] - whole["recurse"] > late["main"]["total"] - late["recurse"]["total"] > (
+        whole["tails"] + whole["dive"] + whole["library"])
+
+
+@pytest.mark.targets("sparc64", "m68k")
+def test_a_guest_whose_branches_are_unknown_still_has_calls(qtrail, target):
+    program = target.build("inlined.c")
+    assert calls_of(qtrail.live("profile", program)["functions"])["work"] == 1000
+
+
+@pytest.mark.targets("aarch64")
+def test_calls_lists_the_tree_in_order(qtrail, target):
+    trace = qtrail.record(target.build("stacks.c", static=False), events="exec")
+
+    def tree(*flags):
+        rows = qtrail.json("calls", "-i", trace, *flags)["calls"]
+        return [(row["depth"], row["event"], row["function"]) for row in rows]
+
+    assert tree("--function", "main", "--depth", "2", "--hide", "*ed") == [(0, "call", "main")] + [
+        (1, "call", name) for name in ["recurse", "tails", "dive", "library", "mark"]]
+    assert tree("--function", "tails", "--limit", "3") == [
+        (0, "call", "tails"), (1, "call", "ping"), (2, "tail", "pong")]
+    assert tree("--function", "*ing_handler", "--depth", "1") == [
+        (0, "signal", "returning_handler"), (0, "signal", "leaping_handler")]
+    assert (1, "call", "getppid@plt") in tree("--function", "library", "--stubs")
+    assert (1, "call", "getppid@plt") not in tree("--function", "library")
+
+    text = qtrail("calls", "-i", trace, "--function", "recurse").stdout.splitlines()[-5:]
+    columns = [re.search("recurse|mark", line).start() for line in text]
+    assert columns == list(range(columns[0], columns[0] + 10, 2))
+    first, *_, last = qtrail.json("calls", "-i", trace, "--function", "tails", "--returns")["calls"]
+    assert last["instructions"] == last["position"] - first["position"] > 2000
+    assert "no function that ran fits 'mian'" in qtrail("calls", "-i", trace,
+                                                        "--function", "mian").stderr
+
+
+@pytest.mark.targets("aarch64")
+def test_perfetto_slices_nest_and_last_as_long_as_their_calls(qtrail, target):
+    trace = qtrail.record(target.build("stacks.c"), "with children", events="exec")
+    qtrail("export", "perfetto", "-i", trace, "-o", "out.json")
+    events = json.loads((qtrail.folder / "out.json").read_text())["traceEvents"]
+    slices = sorted((event["tid"], round(event["ts"] * 1000), -round(event["dur"] * 1000),
+                     event["name"]) for event in events if event["ph"] == "X")
+
+    ends = collections.defaultdict(list)
+    for tid, start, length, _ in slices:
+        ends[tid] = [end for end in ends[tid] if end > start]
+        assert all(start - length <= end for end in ends[tid])
+        ends[tid].append(start - length)
+    assert len(ends) == sum(event["name"] == "thread_name" for event in events) == 3
+    total = {row["function"]: row["total"] for row in functions(qtrail, trace)}
+    assert [-length for *_, length, name in slices if name == "tails"] == [total["tails"]]
+    assert sum(name == "ping" for *_, name in slices) == 1000
+
+
+def callgrind_calls(path):
+    """Calls by the name of the callee, with no marks of recursion."""
+    names, calls, callee = {}, collections.Counter(), None
+    for line in path.read_text().splitlines():
+        if match := re.match(r"(c?)fn=(\(\d+\))(?: ([^']*))?", line):
+            name = names.setdefault(match[2], match[3])
+            callee = name if match[1] else callee
+        elif line.startswith("calls="):
+            calls[callee] += int(line[len("calls="):].split()[0])
+    return calls
+
+
+@pytest.mark.targets("x86_64")
+def test_call_counts_agree_with_callgrind(qtrail, target):
+    program = target.build("stacks.c")
+    run("valgrind", "--tool=callgrind", "--callgrind-out-file=theirs", program, cwd=qtrail.folder)
+    trace = qtrail.record(program, events="exec")
+    qtrail("export", "callgrind", "-i", trace, "-o", "ours")
+    theirs, exported = (callgrind_calls(qtrail.folder / name) for name in ["theirs", "ours"])
+    profiled = calls_of(functions(qtrail, trace))
+
+    # Callgrind makes a signal handler a root, and its start-up code sees another CPU.
+    for name in {*SCENES, "getppid", "atoi", "strtol", "qsort", "kill", "exit"}:
+        if not name.endswith("_handler"):
+            assert profiled[name] == exported[name] == theirs[name], name
+    assert theirs["ping"] == 1000
+
+
+@pytest.mark.targets("aarch64")
+def test_callgrind_annotate_reads_the_export(qtrail, target):
+    trace = qtrail.record(target.build("inlined.c"), events="exec")
+    qtrail("export", "callgrind", "-i", trace, "-o", "out")
+    rows = {row["function"]: row for row in functions(qtrail, trace)}
+
+    def annotated(inclusive, text):
+        result = run("callgrind_annotate", f"--inclusive={inclusive}", "--threshold=100",
+                     qtrail.folder / "out")
+        assert not result.stderr
+        return int(re.search(rf"^ *([\d,]+) .*{text}", result.stdout, re.M)[1].replace(",", ""))
+
+    assert annotated("no", "PROGRAM TOTALS") == sum(row["self"] for row in rows.values())
+    assert annotated("no", "inlined.c:main") == rows["main"]["self"]
+    assert annotated("yes", "inlined.c:main") == rows["main"]["self"] + rows["work"]["self"]
+    assert annotated("no", "the store") % 1000 == 0
