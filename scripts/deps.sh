@@ -19,7 +19,7 @@ packages_for() {
 	build)
 		echo gcc libc6-dev cmake ninja-build pkg-config libzstd-dev libxxhash-dev \
 			libelf-dev libdw-dev libcapstone-dev libiberty-dev libjansson-dev \
-			zlib1g-dev liblzma-dev libbz2-dev
+			zlib1g-dev liblzma-dev libbz2-dev libxml2-dev
 		;;
 	qemu)
 		echo python3-venv libglib2.0-dev libfdt-dev libcapstone-dev flex bison ninja-build \
@@ -29,7 +29,7 @@ packages_for() {
 	lint) echo git clang-format clang-tidy flake8 mypy shellcheck libcmocka-dev ;;
 	test)
 		echo g++ libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist \
-			clang-19 lld-19 llvm-19 zstd valgrind
+			clang-19 lld-19 llvm-19 zstd valgrind lcov
 		[ "$host" = arm64 ] || echo g++-aarch64-linux-gnu
 		[ "$host" = armhf ] || echo g++-arm-linux-gnueabihf
 		cross x86-64-linux-gnu:amd64 aarch64-linux-gnu:arm64 arm-linux-gnueabihf:armhf \

@@ -25,7 +25,7 @@ struct command {
 	bool listens; /* it can follow `listen SOCKET` */
 };
 
-extern const struct command record_command, export_command, bbv_command, listen_command,
+extern const struct command record_command, export_command, bbv_command, listen_command, lockstep_command,
 	repair_command, qemu_command, help_command;
 
 /* NULL past the last, or for an unknown name. */
@@ -58,6 +58,10 @@ int pass_output_to_tool(struct options *options, struct qt_error *error);
 /* Run the tools of @options over the source that they name, and return the status. */
 int run_pass(struct options *options);
 
+/* Whether @options are for `coverage --inputs`; and running that, which returns the status. */
+bool wants_corpus(const struct options *options);
+int run_corpus(struct options *options);
+
 struct output;
 
 /* Launch @command, or else listen on @socket, or else open @path, as @options say. */
@@ -68,6 +72,15 @@ struct origin {
 	uint32_t events; /* to capture */
 };
 
+/* What the library needs to open a source. Do not copy it: it points into itself. */
+struct source_opts {
+	struct qt_selection selection;
+	struct qt_launch_opts launch;
+	struct qt_open_opts open;
+};
+
+int fill_source_opts(struct source_opts *opts, const struct options *options, uint32_t events,
+		     struct output *output, struct qt_error *error);
 int open_source(const struct options *options, const struct origin *origin, struct output *output,
 		struct qt_source **out, struct qt_error *error);
 

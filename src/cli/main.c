@@ -8,7 +8,7 @@
 #include "cli/output.h"
 
 static const struct command *const commands[] = {
-	&record_command, &export_command, &bbv_command,	 &listen_command,
+	&record_command, &export_command, &bbv_command,	 &listen_command, &lockstep_command,
 	&repair_command, &qemu_command,	  &help_command,
 };
 

@@ -74,24 +74,33 @@ static void clear_progress(struct output *output)
 	output->shows_progress = false;
 }
 
-void output_progress(void *context, uint64_t instructions, uint64_t total)
+static void show_progress(struct output *output, double done, double total, const char *scale,
+			  const char *unit)
 {
-	struct output *output = context;
-	double elapsed = seconds() - output->start, millions = (double)instructions / 1e6;
+	double elapsed = seconds() - output->start;
 
 	pthread_mutex_lock(&output->lock);
 	if (output->wants_progress && elapsed >= PROGRESS_DELAY &&
 	    tcgetpgrp(STDERR_FILENO) == getpgrp()) {
 		char share[16] = "";
 
-		if (total && instructions <= total)
-			snprintf(share, sizeof(share), "%.0f%%, ",
-				 100 * (double)instructions / (double)total);
-		fprintf(stderr, CLEAR_LINE "qtrail: %s%.0f M instructions, %.0f M/s\r", share,
-			millions, millions / elapsed);
+		if (total > 0 && done <= total)
+			snprintf(share, sizeof(share), "%.0f%%, ", 100 * done / total);
+		fprintf(stderr, CLEAR_LINE "qtrail: %s%.0f%s %s, %.0f%s/s\r", share, done, scale,
+			unit, done / elapsed, scale);
 		output->shows_progress = true;
 	}
 	pthread_mutex_unlock(&output->lock);
+}
+
+void output_progress(void *context, uint64_t instructions, uint64_t total)
+{
+	show_progress(context, (double)instructions / 1e6, (double)total / 1e6, " M", "instructions");
+}
+
+void output_progress_inputs(void *context, uint64_t done, uint64_t total)
+{
+	show_progress(context, (double)done, (double)total, "", "inputs");
 }
 
 void output_warn(void *context, const char *message)
@@ -210,7 +219,7 @@ int output_open(const struct options *options, bool live, struct output **out,
 		output->terminal && output->fd == STDOUT_FILENO && !live && !options->no_pager;
 	/* A guest that prints to the terminal keeps it to itself. */
 	output->wants_progress = !options->quiet && is_screen(STDERR_FILENO) &&
-				 !(options->command && isatty(STDOUT_FILENO));
+				 !(live && options->command && isatty(STDOUT_FILENO));
 	output->file = fopencookie(output, "w", (cookie_io_functions_t){ .write = write_all });
 	if (!output->file)
 		return qt_fail(error, QT_ENOMEM, "out of memory");
@@ -313,4 +322,16 @@ int output_close(struct output *output, struct qt_error *error)
 	pthread_mutex_destroy(&output->lock);
 	free(output);
 	return err;
+}
+
+int output_end(struct output *output, struct qt_report *report, int result, struct qt_error *error)
+{
+	int err = result < 0 ? result : output_finish(output, report, error);
+
+	if (err && output_abandoned(output))
+		err = 0;
+	qt_report_free(report);
+	if (output_close(output, err ? NULL : error) && !err)
+		err = -QT_EIO;
+	return err ? err : result;
 }

@@ -23,9 +23,13 @@ int output_report(struct output *output, const struct options *options, struct q
 /* Whoever read the output has gone, as `head` does. That is no failure to speak of. */
 bool output_abandoned(const struct output *output);
 
+/* Finish @report after work whose result was @result, free it, close @output, and return that. */
+int output_end(struct output *output, struct qt_report *report, int result, struct qt_error *error);
+
 /* Callbacks for the library, with the output as their context. */
 void output_warn(void *context, const char *message);
 void output_progress(void *context, uint64_t instructions, uint64_t total);
+void output_progress_inputs(void *context, uint64_t done, uint64_t total);
 
 /* Print "qtrail: @kind@message", where the message may hold a guest's text. */
 void print_message(FILE *to, const char *kind, const char *message);

@@ -163,5 +163,5 @@ int run_tools(const char *const *argv, struct options *options)
 			 argv[0]);
 		return help_for(&(struct command){ .usage = usage }, &syntax, options);
 	}
-	return run_pass(options);
+	return wants_corpus(options) ? run_corpus(options) : run_pass(options);
 }

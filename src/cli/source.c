@@ -68,31 +68,42 @@ static struct qt_selection selection_of(const struct options *options)
 	return selection;
 }
 
-int open_source(const struct options *options, const struct origin *origin, struct output *output,
-		struct qt_source **out, struct qt_error *error)
+int fill_source_opts(struct source_opts *opts, const struct options *options, uint32_t events,
+		     struct output *output, struct qt_error *error)
 {
-	struct qt_selection selection = selection_of(options);
-	struct qt_launch_opts launch = options->launch;
-	struct qt_open_opts opts = {
-		.size = sizeof(opts),
-		.selection = &selection,
+	opts->selection = selection_of(options);
+	opts->open = (struct qt_open_opts){
+		.size = sizeof(opts->open),
+		.selection = &opts->selection,
 		.symbols = options->symbols.items,
 		.sysroot = options->sysroot,
 		.warn = output_warn,
 		.warn_context = output,
 	};
-
+	opts->launch = options->launch;
+	opts->launch.size = sizeof(opts->launch);
+	opts->launch.events = events;
+	opts->launch.qemu_args = options->qemu_args.items;
+	opts->launch.flags |= options->deterministic ? QT_LAUNCH_DETERMINISTIC : 0;
 	if (options->callees && !options->only.count)
 		return qt_fail(error, QT_EINVAL, "--callees needs --only, to say whose");
-	if (options->exit_on_stop && !selection.stop && !selection.count)
+	if (options->exit_on_stop && !opts->selection.stop && !opts->selection.count)
 		return qt_fail(error, QT_EINVAL, "--exit-on-stop needs --stop or --count");
-	launch.size = sizeof(launch);
-	launch.events = origin->events;
-	launch.qemu_args = options->qemu_args.items;
-	launch.flags |= options->deterministic ? QT_LAUNCH_DETERMINISTIC : 0;
+	return 0;
+}
+
+int open_source(const struct options *options, const struct origin *origin, struct output *output,
+		struct qt_source **out, struct qt_error *error)
+{
+	struct source_opts opts;
+	int err = fill_source_opts(&opts, options, origin->events, output, error);
+
+	if (err)
+		return err;
 	if (origin->command)
-		return qt_source_launch(origin->command, &launch, &opts, out, error);
+		return qt_source_launch(origin->command, &opts.launch, &opts.open, out, error);
 	if (origin->socket)
-		return qt_source_listen(origin->socket, announce, NULL, &launch, &opts, out, error);
-	return open_file(options, origin->path, &opts, out, error);
+		return qt_source_listen(origin->socket, announce, NULL, &opts.launch, &opts.open,
+					out, error);
+	return open_file(options, origin->path, &opts.open, out, error);
 }

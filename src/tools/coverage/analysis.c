@@ -78,6 +78,7 @@ static const struct qt_option coverage_options[] = {
 	{ "lines", NULL, "list every source line" },
 	{ "branches", NULL, "list every conditional branch" },
 	{ "lcov", "FILE", "also write the lines, functions and branches for genhtml" },
+	{ "inputs", "DIR", "run the program on each file in DIR, whose path takes the place of @@" },
 	{ NULL },
 };
 
@@ -87,8 +88,7 @@ const struct qt_analysis qt_analysis_coverage = {
 	.events = QT_EXEC,
 	.name = "coverage",
 	.summary = "show which blocks, edges, functions, lines and branches ran",
-	.help = "What did not run is read from the modules' files. With --inputs DIR, the program\n"
-		"runs on each file in DIR, whose path takes the place of @@.\n"
+	.help = "What did not run is read from the modules' files.\n"
 		"\n"
 		"Examples:\n"
 		"  qtrail coverage --module parser --functions -- ./parser input.txt\n"

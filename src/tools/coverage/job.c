@@ -41,6 +41,8 @@ int job_option(struct job *job, const char *name, const char *value, struct qt_e
 		return append(lists[list], value, error);
 	else if (strcmp(name, "lcov") == 0 && value)
 		job->lcov = value;
+	else if (strcmp(name, "inputs") == 0)
+		return qt_fail(error, QT_EINVAL, "--inputs takes one folder, a program after --, and no other tool");
 	else
 		return qt_fail(error, QT_EINVAL, "coverage has no option '%s%s'", name,
 			       value ? "=" : "");
