@@ -1,11 +1,11 @@
 """QEMU's programs and plugins, built on first use."""
 
-from .process import compile_cached, provide, run
+from .process import BUILD, compile_cached, provide, run
 
 
 def qemu(target, stock=False):
     """The path of a QEMU; target is like aarch64 or system-aarch64."""
-    return provide("qemu/build.sh", *["--stock"] * stock, target)
+    return provide(BUILD / "qtrail", "qemu", *["--stock"] * stock, target)
 
 
 def qemu_source():
