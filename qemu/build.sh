@@ -21,6 +21,8 @@ die() {
 . "$here/../scripts/apt-private.sh"
 # shellcheck source=qemu/fetch.sh
 . "$here/fetch.sh"
+# shellcheck source=qemu/system.sh
+. "$here/system.sh"
 
 flags=(--python=/usr/bin/python3 --without-default-features --enable-plugins --enable-tcg
 	--enable-capstone --disable-download --disable-docs --disable-install-blobs
@@ -47,7 +49,8 @@ prepare_source() {
 				die "${patch##*/} does not apply to $tarball"
 		done
 	fi
-	rsync --recursive --links --perms --checksum --delete "$tree/new/" "$tree/src"
+	rsync --recursive --links --perms --checksum --delete --exclude=/configs/devices/qtrail \
+		"$tree/new/" "$tree/src"
 	rm -rf "$tree/new"
 	echo "$key" >"$tree/key"
 }
@@ -61,12 +64,13 @@ compile() {
 		cc="ccache $cc"
 		export CCACHE_BASEDIR=$tree CCACHE_NOHASHDIR=1
 	fi
-	[[ $list != *-softmmu* ]] || extra=(--enable-fdt=system)
+	[[ $list != *-softmmu* ]] || configure_system "$tree/src" "${list%%-*}"
 	mkdir -p "$build"
-	if [ "$(cat "$build/flags" 2>/dev/null)" != "${flags[*]} $list" ]; then
+	local wanted="${flags[*]} $list${extra[*]:+ ${extra[*]}}"
+	if [ "$(cat "$build/flags" 2>/dev/null)" != "$wanted" ]; then
 		(cd "$build" && ../src/configure --cc="$cc" "${flags[@]}" "${extra[@]}" \
 			--target-list="$list") || return
-		echo "${flags[*]} $list" >"$build/flags"
+		echo "$wanted" >"$build/flags"
 	fi
 	ninja -C "$build" "$@"
 }
@@ -79,9 +83,10 @@ provide() {
 	fi
 	[[ $name =~ ^[a-z0-9_]+$ ]] || die "not a QEMU target: $target"
 	local program=$cache/bin/$flavour-$key/qemu-$target
+	[ $mode = user ] || program=$cache/bin/$flavour-$key-$(system_key "$name")/qemu-$target
 	if [ ! -x "$program" ]; then
 		local build=$tree/$mode list
-		if [[ " ${common[*]} " != *" $name "* ]]; then
+		if [[ " ${common[*]} " != *" $name "* ]] || { [ $mode = system ] && ! is_trimmed "$name"; }; then
 			build=$tree/$mode-$name common=("$name")
 		fi
 		list=$(IFS=,; echo "${common[*]/%/-$suffix}")

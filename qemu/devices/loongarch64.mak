@@ -1,0 +1,2 @@
+include pci.mak
+CONFIG_LOONGARCH_VIRT=y

@@ -1,0 +1,10 @@
+# What a machine with PCI commonly needs: virtio, disks, a network card, serial ports.
+CONFIG_VIRTIO_PCI=y
+CONFIG_VIRTIO_BLK=y
+CONFIG_VIRTIO_NET=y
+CONFIG_VIRTIO_RNG=y
+CONFIG_VIRTIO_SCSI=y
+CONFIG_VIRTIO_SERIAL=y
+CONFIG_SERIAL_PCI=y
+CONFIG_PCI_BRIDGE=y
+CONFIG_PCIE_PORT=y

@@ -1,0 +1,2 @@
+include pci.mak
+CONFIG_RISCV_VIRT=y
