@@ -160,6 +160,18 @@ static void trim_to_guest(struct region *region)
 	*(from_start ? &region->end : &region->start) = high;
 }
 
+/* The kernel writes a newline as \012 and a backslash as itself, so only the file can tell. */
+static char *unescape_path(char *path)
+{
+	if (!path || !strstr(path, "\\012") || g_file_test(path, G_FILE_TEST_EXISTS))
+		return path;
+	for (char *at = path; (at = strstr(at, "\\012")); at++) {
+		*at = '\n';
+		memmove(at + 1, at + 4, strlen(at + 4) + 1);
+	}
+	return path;
+}
+
 /* Parse a line of /proc/self/maps, which has the host's addresses and protections. */
 static bool parse_region(char *line, uint64_t guest_base, struct region *region)
 {
@@ -171,7 +183,7 @@ static bool parse_region(char *line, uint64_t guest_base, struct region *region)
 		return false;
 	region->protection = QT_READABLE | (rest[2] == 'w' ? QT_WRITABLE : 0);
 	region->offset = g_ascii_strtoull(rest + 6, &rest, 16);
-	region->name = strchr(g_strchomp(rest), '/');
+	region->name = unescape_path(strchr(rest, '/'));
 	region->is_file = region->name;
 	if (!region->is_file)
 		region->name = "[anon]";

@@ -56,7 +56,7 @@ def test_everything_has_help_with_an_example(qtrail):
     assert "export-" not in overview
     for name in names:
         text = qtrail(*name, "--help").stdout
-        assert re.search(r"Examples?:\n.*qtrail", text), name
+        assert re.search(rf"^  .*qtrail .*{name[-1]}", text, re.M) or name == ["help"], name
         assert text == qtrail("help", *name).stdout
     assert qtrail(status=2).stdout == overview
     assert re.fullmatch(r"qtrail \d+\.\d+\.\d+\n", qtrail("--version").stdout)

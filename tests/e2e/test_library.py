@@ -8,6 +8,7 @@ import pytest
 from harness import BUILD, ROOT, TARGETS, run
 
 EXAMPLES = ROOT / "examples"
+USERS_DEFINE = ["predictor.h"]  # headers whose functions are not the library's
 INSTRUCTIONS = 3 + 100 * 4 + 3  # of misaligned.S
 
 
@@ -45,7 +46,8 @@ def exported(path, *options):
 
 
 def test_exports_are_what_the_headers_declare(prefix):
-    text = "".join(path.read_text() for path in (prefix / "include/qtrail").glob("*.h"))
+    text = "".join(path.read_text() for path in (prefix / "include/qtrail").glob("*.h")
+                   if path.name not in USERS_DEFINE)
     declared = set(re.findall(r"^QT_API [^;(]*?\b(qt_\w+)\(", text, re.MULTILINE))
     assert "qt_pass_run" in declared
     assert exported(prefix / "lib/libqtrail.a") == declared
@@ -93,7 +95,7 @@ def test_an_analysis_from_the_future_is_refused(qtrail, program):
     source = qtrail.folder / "future.c"
     source.write_text((EXAMPLES / "checksum.c").read_text().replace("QT_API_VERSION", "99"))
     future = build(source, qtrail.folder / "future.so", "-shared", "-fPIC")
-    assert "built for API 99" in qtrail(future, "-i", qtrail.record(program), status=2).stderr
+    assert "version 99 of the API" in qtrail(future, "-i", qtrail.record(program), status=2).stderr
 
 
 def check_peek(peek, qtrail, program):

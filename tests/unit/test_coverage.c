@@ -70,7 +70,8 @@ static void union_and_difference_ignore_load_addresses(void **state)
 	stored_write(other, (struct writer_opts){ .path = "other.data" });
 	assert_printed(table_of(other, "coverage", NULL, NULL),
 		       "kind,covered,total,share\ninstructions,5,5,1\nblocks,4,4,1\n"
-		       "edges,2,3,0.666667\nfunctions,0,0,\nlines,0,0,\nbranches,1,2,0.5\n");
+		       "edges,2,3,0.66666666666666663\nfunctions,0,0,\nlines,0,0,\n"
+		       "branches,1,2,0.5\n");
 	assert_printed(table_of(synth, "coverage", "edges", ARGS("edges", "union=other.data")),
 		       EDGES "lib,0x8,2,lib+0x8,lib,0x4,lib+0x4\nlib,0x8,2,lib+0x8,lib,0xc,lib+0xc\n"
 			     "lib,0xc,1,lib+0xc,lib,0x100,lib+0x100\n"
