@@ -107,13 +107,20 @@ static bool settle(struct bt9 *bt9, uint32_t next, uint64_t gap)
 	return true;
 }
 
+/* A gap begins with its branch's delay slot, as the outcome decides whether a likely one runs. */
+static bool ran_slot(const struct qt_insn *insn, bool taken)
+{
+	return (insn->flags & QT_INSN_DELAYED) && (taken || !(insn->flags & QT_INSN_LIKELY));
+}
+
 static int add_branch(struct writer *writer, const struct qt_branch *branch, uint64_t retired)
 {
 	struct bt9 *bt9 = writer->state;
 
 	if (!branch_is_writable(writer, branch))
 		return 0;
-	uint32_t node = node_of(bt9, qt_branch_site(writer->sequence->reader, branch->site));
+	const struct qt_branch_site *site = qt_branch_site(writer->sequence->reader, branch->site);
+	uint32_t node = node_of(bt9, site);
 	bool taken = branch->flags & QT_BRANCH_TAKEN;
 
 	if (!node)
@@ -126,6 +133,7 @@ static int add_branch(struct writer *writer, const struct qt_branch *branch, uin
 		writer->sequence->losses[LOSS_CLASH]++;
 		return 0;
 	}
+	retired -= retired > bt9->retired && ran_slot(site->insn, taken);
 	if (!settle(bt9, node, MAX_OF(retired - bt9->retired, 1) - 1))
 		return -QT_ENOMEM;
 	bt9->waiting = (struct edge){ branch->target, node, taken };

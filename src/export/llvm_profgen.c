@@ -51,14 +51,14 @@ static int start(struct qt_run *run, void *state)
 	return profgen->reader ? 0 : -QT_ENOMEM;
 }
 
-/* The program is the first module that a trace maps. */
 static void find_module(struct profgen *profgen, const struct qt_trace *trace)
 {
-	const char *name = profgen->module_name;
+	const char *name =
+		profgen->module_name ? profgen->module_name : qt_trace_process(trace, 0)->program;
 	const struct qt_module *module;
 
 	for (uint32_t id = 0; !profgen->module && (module = qt_trace_module(trace, id)); id++) {
-		if (!name || !strcmp(name, module->name) || !strcmp(name, module->path))
+		if (!strcmp(name, module->name) || !strcmp(name, module->path))
 			profgen->module = module;
 	}
 }

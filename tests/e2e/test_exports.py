@@ -7,6 +7,7 @@ import branch_formats as formats
 import pytest
 from branch_pattern import NAMED, STATUS, build, expected
 from harness import TARGETS, run
+from harness.targets import GUESTS
 
 AARCH64 = TARGETS["aarch64"]
 INSTRUCTIONS = 2 + 6 * 26 + 4  # of the pattern on AArch64
@@ -152,7 +153,7 @@ def test_a_call_out_of_the_selection_gets_no_false_target(qtrail):
 
 
 def test_each_thread_gets_a_file(qtrail):
-    program = AARCH64.build("leave_twice.c")
+    program = AARCH64.build("leave_twice.c", GUESTS / "leave.S")
     export(qtrail, "dinero", "out.din.gz", *qtrail.capture(program), status=None)
     paths = sorted(qtrail.folder.iterdir())
     assert [path.name for path in paths] == ["out-stream1.din.gz", "out.din.gz"]
