@@ -10,9 +10,11 @@
 #include <qtrail/analysis.h>
 #include <qtrail/base.h>
 #include <qtrail/branch.h>
+#include <qtrail/columns.h>
 #include <qtrail/corpus.h>
 #include <qtrail/guest.h>
 #include <qtrail/lockstep.h>
+#include <qtrail/part.h>
 #include <qtrail/record.h>
 #include <qtrail/source.h>
 #include <qtrail/symbols.h>

@@ -26,6 +26,10 @@ struct qt_option {
 /* Returned by map or ordered to get no more chunks. The report is still made. */
 #define QT_DETACH 1
 
+/* Names one count of a part, in any way that the analysis likes. The ids of a file are fixed. */
+#define QT_KEY_SIZE 4
+#define QT_KEY(...) ((uint64_t[QT_KEY_SIZE]){ __VA_ARGS__ })
+
 /*
  * Every callback is optional and returns 0 or an error, best from qt_run_fail(). @state and each
  * @worker begin zeroed. Results must not depend on which worker got which chunk.
@@ -62,6 +66,15 @@ struct qt_analysis {
 	/* These two free what the analysis allocated, after success or failure. */
 	void (*free_worker)(void *worker);
 	void (*free_state)(void *state);
+
+	/*
+	 * To run in parts (see part.h), an analysis that has map or ordered needs these two. save
+	 * gives qt_run_save() every count that report uses, as it stands. It comes after start, or
+	 * the merges of a warm-up, and again after those of the range.
+	 */
+	int (*save)(struct qt_run *run, const void *state);
+	/* Between start and report: add @count, which is the sum of all parts' for @key. */
+	int (*load)(struct qt_run *run, void *state, const uint64_t *key, uint64_t count);
 };
 
 /*
@@ -88,6 +101,9 @@ QT_API const uint64_t *qt_run_path_counts(const struct qt_run *run);
 
 /* In setup: once every analysis has detached, end a live guest with status 0. */
 QT_API void qt_run_end_guest(struct qt_run *run);
+
+/* In save. Counts with the same key add up. */
+QT_API int qt_run_save(struct qt_run *run, const uint64_t key[QT_KEY_SIZE], uint64_t count);
 
 /* NULL before start. */
 QT_API const struct qt_trace *qt_run_trace(const struct qt_run *run);
@@ -145,6 +161,7 @@ QT_API uint32_t qt_pass_needs(const struct qt_pass *pass);
 enum qt_verdict {
 	QT_FLAGGED = 1 << 0, /* by qt_run_flag() */
 	QT_REGRESSED = 1 << 1, /* by qt_run_regress() */
+	QT_APPROXIMATE = 1 << 2, /* by qt_pass_merge() */
 };
 
 /* Run once, to the end of @source. Returns the analyses' enum qt_verdict, which is usually 0. */

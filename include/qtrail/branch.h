@@ -74,6 +74,10 @@ QT_API uint32_t qt_branch_site_count(const struct qt_branch_reader *reader);
 QT_API const struct qt_branch_site *qt_branch_site(const struct qt_branch_reader *reader,
 						   uint32_t site);
 
+/* The number of a site that another reader gave, which is added if new. Fails with QT_ENOMEM. */
+QT_API int qt_branch_site_number(struct qt_branch_reader *reader,
+				 const struct qt_branch_site *site);
+
 /* Such as "conditional jump", "indirect call" or "return". */
 QT_API const char *qt_branch_kind_name(uint8_t kind, uint8_t flags);
 

@@ -128,6 +128,7 @@ QT_API const struct qt_table *qt_report_table_at(const struct qt_report *report,
 QT_API const struct qt_table *qt_report_find(const struct qt_report *report, const char *name);
 QT_API const struct qt_table_spec *qt_table_describe(const struct qt_table *table);
 QT_API size_t qt_table_row_count(const struct qt_table *table);
+/* Each row follows the one before it in memory. */
 QT_API const union qt_cell *qt_table_row(const struct qt_table *table, size_t index);
 
 #endif

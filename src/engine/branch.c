@@ -169,3 +169,10 @@ const struct qt_branch_site *qt_branch_site(const struct qt_branch_reader *reade
 {
 	return site < reader->sites.count ? &reader->sites.items[site] : NULL;
 }
+
+int qt_branch_site_number(struct qt_branch_reader *reader, const struct qt_branch_site *site)
+{
+	struct qt_branch branch;
+
+	return branch_sites_describe(&reader->sites, site, &branch) ? (int)branch.site : -QT_ENOMEM;
+}

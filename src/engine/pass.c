@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
 
 #include "base/sized.h"
 
@@ -78,6 +80,9 @@ static int set_up(struct qt_run *run, const char *const *args, struct qt_error *
 {
 	const struct qt_analysis *analysis = &run->analysis;
 
+	run->fingerprint = XXH3_64bits(analysis->name, strlen(analysis->name));
+	for (const char *const *arg = args; arg && *arg; arg++)
+		run->fingerprint = XXH3_64bits_withSeed(*arg, strlen(*arg), run->fingerprint);
 	run->lanes = 1;
 	run->end = UINT64_MAX;
 	qt_run_need(run, analysis->events);
@@ -186,7 +191,7 @@ static void warn_of_limits(struct qt_run *run)
 	}
 }
 
-int qt_pass_run(struct qt_pass *pass, struct qt_source *source, struct qt_error *error)
+int pass_start(struct qt_pass *pass, struct qt_source *source, struct qt_error *error)
 {
 	uint32_t recorded = qt_trace_info(source->trace)->events;
 	int err = 0;
@@ -198,14 +203,31 @@ int qt_pass_run(struct qt_pass *pass, struct qt_source *source, struct qt_error 
 		err = run_check(run, check_events(run, recorded), error);
 	for (struct qt_run *run = pass->runs; run && !err; run = run->next)
 		err = run_check(run, start_run(run), error);
-	if (!err)
-		err = workers_run(pass, error);
+	return err;
+}
+
+int pass_report(struct qt_pass *pass, struct qt_error *error)
+{
+	int err = 0;
+
 	for (struct qt_run *run = pass->runs; run && !err; run = run->next) {
 		warn_of_limits(run);
 		if (run->analysis.report)
 			err = run_check(run, run->analysis.report(run, run->state), error);
 	}
-	for (struct qt_run *run = pass->runs; run && err; run = run->next) {
+	return err;
+}
+
+int qt_pass_run(struct qt_pass *pass, struct qt_source *source, struct qt_error *error)
+{
+	bool first = !pass->source;
+	int err = pass_start(pass, source, error);
+
+	if (!err)
+		err = workers_run(pass, error);
+	if (!err)
+		err = pass_report(pass, error);
+	for (struct qt_run *run = pass->runs; run && err && first; run = run->next) {
 		if (run->abandon)
 			run->abandon(run->state);
 	}

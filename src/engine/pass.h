@@ -14,6 +14,7 @@ struct qt_run {
 	size_t index;
 	void *state;
 	struct arena arena; /* its arguments */
+	uint64_t fingerprint; /* of those, and its name */
 	uint32_t needed, wanted; /* enum qt_events */
 	uint32_t implied; /* wanted too, but not their columns */
 	uint32_t lanes;
@@ -31,6 +32,7 @@ struct qt_pass {
 	bool counts_paths, ends_guest, ordered;
 	struct qt_source *source; /* once it runs */
 	uint64_t *path_counts;
+	struct ledger *ledger; /* while a part is saved */
 	_Atomic int flagged; /* enum qt_verdict */
 
 	pthread_mutex_t lock; /* for errors and warnings */
@@ -45,6 +47,10 @@ int run_set_options(struct qt_run *run, const char *const *args, struct qt_error
 
 /* The events whose columns the analyses read. */
 uint32_t pass_columns(const struct qt_pass *pass);
+
+/* What comes before and after the reading. */
+int pass_start(struct qt_pass *pass, struct qt_source *source, struct qt_error *error);
+int pass_report(struct qt_pass *pass, struct qt_error *error);
 
 /* Read the whole source through every analysis, and merge the workers' results. */
 int workers_run(struct qt_pass *pass, struct qt_error *error);

@@ -139,6 +139,18 @@ static int hotpages_merge(struct qt_run *run, void *state, void *worker)
 	return err ? err : tally_merge(&hot->tally, &counter->tally);
 }
 
+static int hotpages_save(struct qt_run *run, const void *state)
+{
+	return tally_save(run, &((const struct hotpages *)state)->tally);
+}
+
+static int hotpages_load(struct qt_run *run, void *state, const uint64_t *key, uint64_t count)
+{
+	if (key[0] >= qt_trace_count(qt_run_trace(run), QT_PROCESSES))
+		return -QT_ECORRUPT;
+	return tally_load(&((struct hotpages *)state)->tally, key, count);
+}
+
 static uint64_t weight(const struct tally_row *row, enum order order)
 {
 	return (order == BY_ACCESSES || order == BY_READS ? row->reads : 0) +
@@ -272,4 +284,6 @@ const struct qt_analysis qt_analysis_hotpages = {
 	.report = hotpages_report,
 	.free_worker = hotpages_free_worker,
 	.free_state = hotpages_free,
+	.save = hotpages_save,
+	.load = hotpages_load,
 };

@@ -169,6 +169,52 @@ static int stat_merge(struct qt_run *run, void *state, void *worker)
 	return 0;
 }
 
+/* A part's key is one of these, an index into that array, and an amount. */
+enum {
+	OF_STREAM,
+	OF_PRIVILEGE,
+	OF_CAUSE,
+};
+
+static int stat_save(struct qt_run *run, const void *state)
+{
+	const struct tally *tally = state;
+	int err = 0;
+
+	for (size_t n = 0; n < AMOUNTS; n++) {
+		for (size_t i = 0; !err && i < tally->stream_capacity; i++)
+			err = qt_run_save(run, QT_KEY(OF_STREAM, i, n), tally->streams[i].of[n]);
+		for (size_t i = 0; !err && i < PRIVILEGES; i++)
+			err = qt_run_save(run, QT_KEY(OF_PRIVILEGE, i, n),
+					  tally->privileges[i].of[n]);
+	}
+	for (size_t i = 0; !err && i < tally->cause_capacity; i++)
+		err = qt_run_save(run, QT_KEY(OF_CAUSE, i), tally->causes[i].count);
+	return err;
+}
+
+static int stat_load(struct qt_run *run, void *state, const uint64_t *key, uint64_t count)
+{
+	const struct qt_trace *trace = qt_run_trace(run);
+	const uint64_t limits[] = { qt_trace_count(trace, QT_STREAMS), PRIVILEGES,
+				    2 * (uint64_t)qt_trace_count(trace, QT_DEFINITIONS) };
+	struct tally *tally = state;
+	size_t i = key[1];
+
+	if (key[0] >= QT_COUNT(limits) || i >= limits[key[0]] || key[2] >= AMOUNTS)
+		return -QT_ECORRUPT;
+	if (key[0] == OF_PRIVILEGE)
+		tally->privileges[i].of[key[2]] += count;
+	else if (key[0] == OF_STREAM &&
+		 ARRAY_RESERVE(tally->streams, tally->stream_capacity, i + 1))
+		tally->streams[i].of[key[2]] += count;
+	else if (key[0] == OF_CAUSE && ARRAY_RESERVE(tally->causes, tally->cause_capacity, i + 1))
+		tally->causes[i].count += count;
+	else
+		return -QT_ENOMEM;
+	return 0;
+}
+
 static bool has_accesses(const struct qt_run *run)
 {
 	return qt_trace_info(qt_run_trace(run))->events & QT_MEM;
@@ -369,4 +415,6 @@ const struct qt_analysis qt_analysis_stat = {
 	.report = stat_report,
 	.free_worker = free_tally,
 	.free_state = free_tally,
+	.save = stat_save,
+	.load = stat_load,
 };

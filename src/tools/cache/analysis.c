@@ -105,6 +105,27 @@ static int simulation_ordered(struct qt_run *run, void *state, uint32_t lane,
 	return model_run(sim->machines[lane].model, chunk);
 }
 
+static int simulation_save(struct qt_run *run, const void *state)
+{
+	const struct simulation *sim = state;
+	int err = 0;
+
+	if (sim->wants_curve)
+		return qt_run_fail(run, QT_ENOTSUP, "--curve needs a whole trace, not parts");
+	for (size_t i = 0; !err && i < sim->count; i++)
+		err = model_save(run, sim->machines[i].model, i);
+	return err;
+}
+
+static int simulation_load(struct qt_run *run, void *state, const uint64_t *key, uint64_t count)
+{
+	struct simulation *sim = state;
+
+	if (key[0] >= sim->count)
+		return -QT_ECORRUPT;
+	return model_load(run, sim->machines[key[0]].model, key, count);
+}
+
 static int simulation_report(struct qt_run *run, void *state)
 {
 	const struct simulation *sim = state;
@@ -157,4 +178,6 @@ const struct qt_analysis qt_analysis_cache = {
 	.ordered = simulation_ordered,
 	.report = simulation_report,
 	.free_state = simulation_free,
+	.save = simulation_save,
+	.load = simulation_load,
 };

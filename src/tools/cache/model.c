@@ -345,3 +345,50 @@ struct misses model_misses(const struct model *model, const struct qt_insn *insn
 {
 	return insn->id < model->miss_capacity ? model->misses[insn->id] : (struct misses){ 0 };
 }
+
+/* A key is the model, what is counted, the level, and the core or the instruction. */
+enum counted {
+	CORE_ACCESSES,
+	CORE_MISSES,
+	INSN_MISSES,
+};
+
+int model_save(struct qt_run *run, const struct model *model, uint64_t index)
+{
+	int err = 0;
+
+	for (enum level level = 0; level < LEVELS; level++) {
+		for (uint32_t core = 0; !err && core < model->config.cores; core++) {
+			const struct cache *cache = &model->cores[core].caches[level];
+
+			err = qt_run_save(run, QT_KEY(index, CORE_ACCESSES, level, core),
+					  cache->accesses);
+			if (!err)
+				err = qt_run_save(run, QT_KEY(index, CORE_MISSES, level, core),
+						  cache->misses);
+		}
+		for (size_t id = 0; !err && id < model->miss_capacity; id++)
+			err = qt_run_save(run, QT_KEY(index, INSN_MISSES, level, id),
+					  model->misses[id].at[level]);
+	}
+	return err;
+}
+
+int model_load(struct qt_run *run, struct model *model, const uint64_t *key, uint64_t count)
+{
+	uint64_t level = key[2], id = key[3];
+	uint64_t ids = key[1] == INSN_MISSES ? qt_trace_count(qt_run_trace(run), QT_INSNS)
+					     : model->config.cores;
+
+	if (level >= LEVELS || id >= ids)
+		return -QT_ECORRUPT;
+	if (key[1] == CORE_ACCESSES)
+		model->cores[id].caches[level].accesses += count;
+	else if (key[1] != INSN_MISSES)
+		model->cores[id].caches[level].misses += count;
+	else if (ARRAY_RESERVE(model->misses, model->miss_capacity, id + 1))
+		model->misses[id].at[level] += count;
+	else
+		return -QT_ENOMEM;
+	return 0;
+}

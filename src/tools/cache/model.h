@@ -2,7 +2,7 @@
 #ifndef TOOLS_CACHE_MODEL_H
 #define TOOLS_CACHE_MODEL_H
 
-#include <qtrail/trace.h>
+#include <qtrail/analysis.h>
 
 #include "tools/cache/cache.h"
 
@@ -56,5 +56,9 @@ const struct cache *model_cache(const struct model *model, uint32_t core, enum l
 
 /* The misses that @insn has caused so far. */
 struct misses model_misses(const struct model *model, const struct qt_insn *insn);
+
+/* As an analysis's save and load. A key begins with the model's @index. */
+int model_save(struct qt_run *run, const struct model *model, uint64_t index);
+int model_load(struct qt_run *run, struct model *model, const uint64_t *key, uint64_t count);
 
 #endif

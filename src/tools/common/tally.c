@@ -61,6 +61,29 @@ int tally_merge(struct tally *into, const struct tally *from)
 	return err;
 }
 
+int tally_save(struct qt_run *run, const struct tally *tally)
+{
+	struct share *shares = NULL;
+	size_t count = 0;
+	int err = list_shares(tally, &shares, &count);
+
+	for (size_t i = 0; !err && i < 2 * count; i++) {
+		const struct share *share = &shares[i / 2];
+
+		err = qt_run_save(run, QT_KEY(share->group, share->key, share->cpu, i % 2),
+				  i % 2 ? share->traffic.writes : share->traffic.reads);
+	}
+	free(shares);
+	return err;
+}
+
+int tally_load(struct tally *tally, const uint64_t *key, uint64_t count)
+{
+	struct traffic traffic = { key[3] ? 0 : count, key[3] ? count : 0 };
+
+	return tally_add(tally, (uint32_t)key[0], key[1], (uint32_t)key[2], traffic);
+}
+
 static int by_place(const void *left, const void *right)
 {
 	const struct share *a = left;

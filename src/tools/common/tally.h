@@ -2,6 +2,8 @@
 #ifndef TOOLS_COMMON_TALLY_H
 #define TOOLS_COMMON_TALLY_H
 
+#include <qtrail/analysis.h>
+
 #include "base/arena.h"
 #include "base/map.h"
 
@@ -28,6 +30,9 @@ struct tally_row {
 int tally_add(struct tally *tally, uint32_t group, uint64_t key, uint32_t cpu,
 	      struct traffic traffic);
 int tally_merge(struct tally *into, const struct tally *from);
+/* As an analysis's save and load. A key begins with the group. */
+int tally_save(struct qt_run *run, const struct tally *tally);
+int tally_load(struct tally *tally, const uint64_t *key, uint64_t count);
 /* Make a row for each place, in the order of group and key. */
 int tally_finish(struct tally *tally);
 

@@ -37,6 +37,10 @@ int lane_start(struct lane *lane, const struct qt_trace *trace);
 int lane_read(struct lane *lane, const struct qt_chunk *chunk);
 void lane_free(struct lane *lane);
 
+/* As an analysis's save and load. A key begins with the lane's @index. */
+int lane_save(struct qt_run *run, const struct lane *lane, uint64_t index);
+int lane_load(struct qt_run *run, struct lane *lane, const uint64_t *key, uint64_t count);
+
 struct period lane_total(const struct lane *lane);
 
 /* @worst is the number of branches to list for each lane. */

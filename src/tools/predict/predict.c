@@ -72,6 +72,25 @@ static int ordered(struct qt_run *run, void *state, uint32_t lane, const struct 
 	return lane_read(&((struct predict *)state)->lanes[lane], chunk);
 }
 
+static int save(struct qt_run *run, const void *state)
+{
+	const struct predict *predict = state;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < predict->specs.count; i++)
+		err = lane_save(run, &predict->lanes[i], i);
+	return err;
+}
+
+static int load(struct qt_run *run, void *state, const uint64_t *key, uint64_t count)
+{
+	struct predict *predict = state;
+
+	if (key[0] >= predict->specs.count)
+		return -QT_ECORRUPT;
+	return lane_load(run, &predict->lanes[key[0]], key, count);
+}
+
 static bool has_inferred(const struct qt_branch_reader *reader)
 {
 	for (uint32_t id = 0; id < qt_branch_site_count(reader); id++) {
@@ -139,4 +158,6 @@ const struct qt_analysis qt_analysis_predict = {
 	.ordered = ordered,
 	.report = report,
 	.free_state = free_state,
+	.save = save,
+	.load = load,
 };
