@@ -16,7 +16,7 @@ struct calls {
 	struct call_filter filter;
 	struct qt_table *table;
 	struct qt_buffer indented;
-	bool returns, system, stopped;
+	bool returns, stopped;
 };
 
 static int calls_option(struct qt_run *run, void *state, const char *name, const char *value)
@@ -54,7 +54,7 @@ static int add_row(struct calls *calls, const struct thread *thread, const struc
 		return 0;
 	const char *name = indent(calls, level, frame->function->name);
 	union qt_cell row[] = {
-		{ .i64 = calls->system ? (int64_t)thread->stream->cpu : thread->stream->tid },
+		{ .i64 = stream_number(thread->stream) },
 		{ .u64 = thread->position + thread->clock },
 		{ .i64 = level - 1 },
 		{ .text = event },
@@ -70,21 +70,12 @@ static int add_row(struct calls *calls, const struct thread *thread, const struc
 	return name ? qt_table_add_row(calls->table, row) : -QT_ENOMEM;
 }
 
-static const char *entry_event(const struct calls *calls, const struct frame *frame)
-{
-	if (!frame->counted)
-		return "in";
-	if (frame->kind == FRAME_HANDLER)
-		return calls->system ? "trap" : "signal";
-	return frame->kind == FRAME_TAIL ? "tail" : "call";
-}
-
 static int enter(void *context, struct thread *thread, struct frame *frame)
 {
 	struct calls *calls = context;
 	int err = call_filter_enter(&calls->filter, thread, frame);
 
-	return err ? err : add_row(calls, thread, frame, entry_event(calls, frame), 0);
+	return err ? err : add_row(calls, thread, frame, frame_event(thread, frame), 0);
 }
 
 static int leave(void *context, struct thread *thread, struct frame *frame)
@@ -98,9 +89,8 @@ static int calls_start(struct qt_run *run, void *state)
 	struct stack_client client = { calls, .enter = enter,
 				       .leave = calls->returns ? leave : NULL };
 
-	calls->system = qt_trace_info(qt_run_trace(run))->system;
 	struct qt_column columns[] = {
-		{ calls->system ? "cpu" : "tid", QT_COL_NUMBER, 7 },
+		{ stream_number_name(qt_run_trace(run)), QT_COL_NUMBER, 7 },
 		{ "position", QT_COL_COUNT, 13 },
 		{ "depth", QT_COL_NUMBER, 5 },
 		{ "event", QT_COL_TEXT, 6 },

@@ -1,103 +1,86 @@
-/* A child's first chunk may come long after the fork, or before its parent learns its pid. */
+#include "tools/stack/forks.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#include "tools/stack/frames.h"
 
 #define CLONE_THREAD_FLAG 0x10000
 
 struct fork {
 	struct fork *next;
-	const struct track *parent;
+	const struct qt_stream *parent;
 	uint64_t child; /* its pid, or 0 until the syscall returns */
-	struct stretch *from;
-	size_t depth;
-	struct frame frames[];
+	void *estate;
 };
 
-static bool may_fork(const struct track *track, const char *name, const struct qt_event *call)
+bool syscall_forks(const struct qt_trace *trace, const struct qt_event *call)
 {
-	size_t flags = strcmp(qt_trace_info(track->stacks->trace)->target, "s390x") == 0;
+	const char *name = qt_syscall_name(trace, call->number);
 
-	if (strcmp(name, "clone") == 0 && call->size >= 2 * sizeof(uint64_t))
+	if (!name)
+		return false;
+	if (strcmp(name, "clone") == 0 && call->size >= 2 * sizeof(uint64_t)) {
+		size_t flags = strcmp(qt_trace_info(trace)->target, "s390x") == 0;
+
 		return !(((const uint64_t *)call->data)[flags] & CLONE_THREAD_FLAG);
+	}
 	return strcmp(name, "fork") == 0 || strcmp(name, "vfork") == 0 ||
 	       strcmp(name, "clone3") == 0;
 }
 
-void forks_syscall(struct track *track, const char *name, const struct qt_event *call)
+void *forks_bequeath(struct forks *forks, const struct qt_stream *parent, size_t size)
 {
-	size_t size = track->public.depth * sizeof(struct frame);
+	struct fork *fork = malloc(sizeof(*fork));
 
-	if (!size || track->gap || !may_fork(track, name, call))
-		return;
-	struct fork *fork = malloc(sizeof(*fork) + size);
-
-	if (!fork) {
-		stacks_fail(track->stacks, -QT_ENOMEM);
-		return;
-	}
-	*fork = (struct fork){ track->stacks->forks, track, 0, track->from, track->public.depth };
-	memcpy(fork->frames, track->public.frames, size);
-	track->stacks->forks = fork;
+	if (!fork)
+		return NULL;
+	*fork = (struct fork){ forks->pending, parent, 0, malloc(size) };
+	forks->pending = fork;
+	return fork->estate;
 }
 
-static void drop(struct fork **link)
+static void *take(struct fork **link)
 {
 	struct fork *fork = *link;
+	void *estate = fork->estate;
 
 	*link = fork->next;
 	free(fork);
+	return estate;
 }
 
-void forks_result(struct track *track, const struct qt_event *result)
+void forks_result(struct forks *forks, const struct qt_stream *parent,
+		  const struct qt_event *result)
 {
-	struct fork **link = &track->stacks->forks;
+	struct fork **link = &forks->pending;
 
-	while (*link && ((*link)->parent != track || (*link)->child))
+	while (*link && ((*link)->parent != parent || (*link)->child))
 		link = &(*link)->next;
 	if (*link && (int32_t)result->value > 0)
 		(*link)->child = result->value;
 	else if (*link)
-		drop(link);
+		free(take(link));
 }
 
-static struct fork **find_fork(struct stacks *stacks, const struct qt_process *child)
+void *forks_inherit(struct forks *forks, const struct qt_stream *child)
 {
+	const struct qt_process *process = child->process;
 	struct fork **unanswered = NULL;
 
-	for (struct fork **link = &stacks->forks; *link; link = &(*link)->next) {
-		if ((*link)->parent->public.stream->process != child->parent)
+	if (!process->forked || child->tid != process->pid)
+		return NULL;
+	for (struct fork **link = &forks->pending; *link; link = &(*link)->next) {
+		if ((*link)->parent->process != process->parent)
 			continue;
-		if ((*link)->child == (uint64_t)child->pid)
-			return link;
+		if ((*link)->child == (uint64_t)process->pid)
+			return take(link);
 		if (!(*link)->child)
 			unanswered = link;
 	}
-	return unanswered;
+	return unanswered ? take(unanswered) : NULL;
 }
 
-void forks_inherit(struct track *child)
+void forks_free(struct forks *forks)
 {
-	const struct qt_stream *stream = child->public.stream;
-	bool first = stream->process->forked && stream->tid == stream->process->pid;
-	struct fork **link = first ? find_fork(child->stacks, stream->process) : NULL;
-
-	if (!link)
-		return;
-	for (size_t i = 0; i < (*link)->depth; i++) {
-		struct frame frame = (*link)->frames[i];
-
-		frame.counted = false;
-		frame.kind = frame.kind == FRAME_REVEALED ? FRAME_ROOT : frame.kind;
-		frames_push(child, frame);
-	}
-	child->from = (*link)->from;
-	drop(link);
-}
-
-void forks_free(struct stacks *stacks)
-{
-	while (stacks->forks)
-		drop(&stacks->forks);
+	while (forks->pending)
+		free(take(&forks->pending));
 }

@@ -44,3 +44,12 @@ void frames_free(struct track *track)
 	track->activities = NULL;
 	track->public.depth = track->capacity = track->activity_capacity = 0;
 }
+
+const char *frame_event(const struct thread *thread, const struct frame *frame)
+{
+	if (!frame->counted)
+		return "in";
+	if (frame->kind == FRAME_HANDLER)
+		return thread->stream->tid ? "signal" : "trap";
+	return frame->kind == FRAME_TAIL ? "tail" : "call";
+}

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "tools/stack/forks.h"
 #include "tools/stack/stack.h"
 
 /* How a stretch ends. Up to EXIT_UNKNOWN, it matters only if the function changes. */
@@ -66,7 +67,7 @@ struct stacks {
 	size_t hop_capacity;
 	struct track **tracks; /* by stream */
 	size_t track_capacity;
-	struct fork *forks;
+	struct forks forks;
 	uint32_t next_step, next_event; /* within the chunk under way */
 };
 
@@ -85,11 +86,5 @@ void transfer_arrive(struct track *track, struct stretch *to);
 void transfer_interrupt(struct track *track, uint64_t pc);
 void transfer_resume(struct track *track);
 void transfer_gap(struct track *track, uint64_t pc);
-
-/* forks.c: a child begins with the stack that its parent had at the syscall. */
-void forks_syscall(struct track *track, const char *name, const struct qt_event *call);
-void forks_result(struct track *track, const struct qt_event *result);
-void forks_inherit(struct track *child);
-void forks_free(struct stacks *stacks);
 
 #endif

@@ -113,6 +113,20 @@ const struct function *stacks_function(const struct stacks *stacks, uint32_t id)
 /* The first stretch of a path, or NULL if it has not run. */
 const struct stretch *stacks_stretch(const struct stacks *stacks, uint32_t path_id);
 
+/* How it was entered: "call", "tail", "signal", "trap", or "in" if it is not counted. */
+const char *frame_event(const struct thread *thread, const struct frame *frame);
+
+/* A thread is known by its tid, and a whole machine's vCPU by its index. */
+static inline int64_t stream_number(const struct qt_stream *stream)
+{
+	return stream->tid ? stream->tid : (int64_t)stream->cpu;
+}
+
+static inline const char *stream_number_name(const struct qt_trace *trace)
+{
+	return qt_trace_info(trace)->system ? "cpu" : "tid";
+}
+
 #define NO_SUCH_FUNCTION "no function that ran fits '%s'; qtrail profile --limit 0 lists them"
 
 /* By name or glob. */

@@ -29,12 +29,53 @@ void stacks_free(struct stacks *stacks)
 	for (size_t cursor = 0; (places = map_next(&stacks->by_place, &cursor, NULL));)
 		map_free(places);
 	map_free(&stacks->by_place);
-	forks_free(stacks);
+	forks_free(&stacks->forks);
 	arena_free(&stacks->arena);
 	free(stacks->functions);
 	free(stacks->hops);
 	free(stacks->tracks);
 	free(stacks);
+}
+
+/* A child begins with the stack that its parent had at the syscall. */
+struct estate {
+	struct stretch *from;
+	size_t depth;
+	struct frame frames[];
+};
+
+static void bequeath(struct track *track)
+{
+	size_t size = track->public.depth * sizeof(struct frame);
+
+	if (!size || track->gap)
+		return;
+	struct estate *estate =
+		forks_bequeath(&track->stacks->forks, track->public.stream, sizeof(*estate) + size);
+
+	if (!estate) {
+		stacks_fail(track->stacks, -QT_ENOMEM);
+		return;
+	}
+	*estate = (struct estate){ track->from, track->public.depth };
+	memcpy(estate->frames, track->public.frames, size);
+}
+
+static void inherit(struct track *child)
+{
+	struct estate *estate = forks_inherit(&child->stacks->forks, child->public.stream);
+
+	if (!estate)
+		return;
+	for (size_t i = 0; i < estate->depth; i++) {
+		struct frame frame = estate->frames[i];
+
+		frame.counted = false;
+		frame.kind = frame.kind == FRAME_REVEALED ? FRAME_ROOT : frame.kind;
+		frames_push(child, frame);
+	}
+	child->from = estate->from;
+	free(estate);
 }
 
 static struct track *track_of(struct stacks *stacks, const struct qt_chunk *chunk)
@@ -54,7 +95,7 @@ static struct track *track_of(struct stacks *stacks, const struct qt_chunk *chun
 	track->stacks = stacks;
 	if (stacks->client.begin)
 		stacks_fail(stacks, stacks->client.begin(stacks->client.context, &track->public));
-	forks_inherit(track);
+	inherit(track);
 	return stacks->tracks[id] = track;
 }
 
@@ -126,11 +167,11 @@ static void take_event(struct track *track, const struct qt_event *event)
 		name = qt_syscall_name(track->stacks->trace, event->number);
 		if (name && strstr(name, "sigreturn"))
 			transfer_resume(track);
-		else if (name)
-			forks_syscall(track, name, event);
+		else if (syscall_forks(track->stacks->trace, event))
+			bequeath(track);
 		break;
 	case QT_EVENT_SYSCALL_RETURN:
-		forks_result(track, event);
+		forks_result(&track->stacks->forks, track->public.stream, event);
 		break;
 	case QT_EVENT_GAP:
 		transfer_gap(track, event->address);
