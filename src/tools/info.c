@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "tools/common/text.h"
 #include "tools/common/tool.h"
+#include "tools/history/replay.h"
 
 #define ROWS 20
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,./:@%"
@@ -16,7 +17,19 @@ struct info {
 	struct qt_file_stream *streams; /* counted here for a live run */
 	size_t stream_capacity;
 	struct text text;
+	struct replay replay; /* started only if the guest has crashed, or still may */
 };
+
+static int info_start(struct qt_run *run, void *state)
+{
+	const struct qt_trace *trace = qt_run_trace(run);
+	struct info *info = state;
+
+	if (qt_trace_file(trace) && !crash_signal_of(qt_trace_info(trace)->status))
+		return 0;
+	info->replay.keeps_branches = true;
+	return replay_start(&info->replay, trace);
+}
 
 static int info_ordered(struct qt_run *run, void *state, uint32_t lane,
 			const struct qt_chunk *chunk, const struct qt_buffer *mapped)
@@ -26,7 +39,7 @@ static int info_ordered(struct qt_run *run, void *state, uint32_t lane,
 
 	(void)run, (void)lane, (void)mapped;
 	if (qt_trace_file(chunk->trace))
-		return QT_DETACH;
+		return info->replay.trace ? replay_read(&info->replay, chunk) : QT_DETACH;
 	if (!ARRAY_RESERVE(info->streams, info->stream_capacity, (size_t)chunk->stream->id + 1))
 		return -QT_ENOMEM;
 	stream = &info->streams[chunk->stream->id];
@@ -35,7 +48,7 @@ static int info_ordered(struct qt_run *run, void *state, uint32_t lane,
 	stream->instructions += chunk->insn_count;
 	stream->accesses += chunk->access_count;
 	stream->events += chunk->event_count;
-	return 0;
+	return replay_read(&info->replay, chunk);
 }
 
 static struct qt_file_stream stream_totals(const struct qt_trace *trace, const struct info *info,
@@ -295,6 +308,10 @@ static int info_report(struct qt_run *run, void *state)
 	struct info *info = state;
 	int err = report_summary(run, info);
 
+	if (!err && info->replay.trace)
+		err = replay_finish(&info->replay, run);
+	if (!err && replay_crash_signal(&info->replay))
+		err = replay_report(&info->replay, run);
 	for (size_t i = 0; i < QT_COUNT(listings) && !err; i++)
 		err = report_listing(run, info, &listings[i]);
 	return info->text.failed ? -QT_ENOMEM : err;
@@ -304,6 +321,7 @@ static void info_free(void *state)
 {
 	struct info *info = state;
 
+	replay_free(&info->replay);
 	free(info->streams);
 	free(info->text.buffer.data);
 }
@@ -315,11 +333,14 @@ const struct qt_analysis qt_analysis_info = {
 	.summary = "describe a trace: its command, size, processes and limits",
 	.help = "It reads a file's index and not its instructions, so it is quick on any file, "
 		"and\n"
-		"describes the whole file whatever is selected.\n"
+		"describes the whole file whatever is selected. Only if the guest crashed is the\n"
+		"file read through, for the faulting instruction, its stack and the last "
+		"branches.\n"
 		"\n"
 		"Example:\n"
 		"  qtrail info -i crash.data --table modules\n",
 	.state_size = sizeof(struct info),
+	.start = info_start,
 	.ordered = info_ordered,
 	.report = info_report,
 	.free_state = info_free,

@@ -18,6 +18,7 @@
 	TOOL(predict) \
 	TOOL(profile) \
 	TOOL(calls) \
+	TOOL(history) \
 	TOOL(export_callgrind) \
 	TOOL(export_folded) \
 	TOOL(export_perfetto) \
@@ -28,6 +29,7 @@
 	TOOL(export_bbv) \
 	TOOL(export_drcov) \
 	TOOL(export_lcov) \
+	TOOL(export_tenet) \
 	TOOL(export_llvm_profgen) \
 	TOOL(record) \
 	TOOL(howvec) \

@@ -35,7 +35,8 @@ static int parse_moment(struct qt_run *run, struct replay *replay, const char *v
 	replay->has_position = true;
 	if (end != colon || colon == value || qt_parse_count(digits, &replay->position))
 		return qt_run_fail(run, QT_EINVAL,
-				   "--at takes a position such as 1500 or TID:1500, not '%s'", value);
+				   "--at takes a position such as 1500 or TID:1500, not '%s'",
+				   value);
 	return 0;
 }
 
@@ -73,7 +74,8 @@ static int history_setup(struct qt_run *run, void *state)
 	for (enum watch_kind kind = 0; kind < WATCH_KINDS; kind++)
 		history->watches[kind].kind = kind;
 	if (watches_memory(history)) {
-		qt_run_need(run, history->watches[WATCH_MEMORY].place ? QT_MEM | QT_VALUES : QT_MEM);
+		qt_run_need(run,
+			    history->watches[WATCH_MEMORY].place ? QT_MEM | QT_VALUES : QT_MEM);
 		qt_run_want(run, QT_VALUES);
 	}
 	if (shows_moment(history))
@@ -171,7 +173,8 @@ static int open_runs(struct qt_run *run, struct qt_table **out)
 static int history_start(struct qt_run *run, void *state)
 {
 	struct history *history = state;
-	int err = history->watches[WATCH_ACCESSES].place ? open_accesses(run, &history->accesses) : 0;
+	int err =
+		history->watches[WATCH_ACCESSES].place ? open_accesses(run, &history->accesses) : 0;
 
 	if (!err && history->function)
 		err = open_runs(run, &history->runs);
@@ -241,7 +244,8 @@ static int history_report(struct qt_run *run, void *state)
 	int err = has_all_it_shows(history) ? 0 : replay_finish(&history->replay, run);
 
 	for (size_t i = 0; i < WATCH_KINDS && !err; i++)
-		err = history->watches[i].place ? report_watch(run, history, &history->watches[i]) : 0;
+		err = history->watches[i].place ? report_watch(run, history, &history->watches[i])
+						: 0;
 	if (!err && shows_moment(history))
 		err = replay_report(&history->replay, run);
 	if (!err)

@@ -102,7 +102,8 @@ static bool is_watched(const struct reading *reading, uint64_t address, uint64_t
 
 	for (const struct range *range = reading->ranges; range < reading->ranges + REPLAY_RANGES;
 	     range++)
-		any |= range->size && address - range->start + (size - 1) < range->size + (size - 1);
+		any |= range->size &&
+		       address - range->start + (size - 1) < range->size + (size - 1);
 	return any;
 }
 

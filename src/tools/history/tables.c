@@ -161,8 +161,9 @@ static int add_writers(struct qt_run *run, const struct replay *replay,
 		const struct instant *instant = &remnants[i].write->instant;
 		const struct instant *before = i ? &remnants[i - 1].write->instant : NULL;
 
-		if (!before || before->stream != instant->stream ||
-		    before->position != instant->position)
+		/* A loop's writes share a stack, which is shown once. */
+		if (!before || before->context != instant->context ||
+		    instant_pc(before) != instant_pc(instant))
 			err = contexts_add_rows(&replay->contexts, replay->trace, instant,
 						&(union qt_cell){ instant->position }, table);
 	}
@@ -213,8 +214,9 @@ int report_memory(struct qt_run *run, const struct watch *watch, const struct sp
 
 		put_bytes(hex, bytes, size);
 		for (size_t i = 0; i < size; i++)
-			text[i] = (uint8_t)bytes[i] >= ' ' && (uint8_t)bytes[i] <= '~' ? (char)bytes[i]
-										       : '.';
+			text[i] = (uint8_t)bytes[i] >= ' ' && (uint8_t)bytes[i] <= '~'
+					  ? (char)bytes[i]
+					  : '.';
 		err = qt_table_add_row(table, (union qt_cell[]){ { .u64 = space->range.start + at },
 								 { .text = hex },
 								 { .text = text } });
