@@ -30,7 +30,6 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYM
 
 set_target_properties(qtrail PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 install(TARGETS qtrail shared RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-install(TARGETS plugin LIBRARY DESTINATION lib/qtrail)
 install(FILES ${lib}/libqtrail.a DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY ${lib}/pkgconfig ${lib}/cmake DESTINATION lib)

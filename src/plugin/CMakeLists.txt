@@ -11,11 +11,21 @@ add_library(plugin_parts STATIC ${shared_sources})
 set_target_properties(plugin_parts PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB plugin_sources CONFIGURE_DEPENDS *.c)
-add_library(plugin MODULE ${plugin_sources})
-target_include_directories(plugin PRIVATE ${PROJECT_SOURCE_DIR}/qemu/overlay/include)
-target_link_libraries(plugin PRIVATE plugin_parts PkgConfig::GLIB Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(plugin PRIVATE LINKER:--gc-sections)
-set_target_properties(plugin PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${home})
+add_library(plugin_objects OBJECT ${plugin_sources})
+target_include_directories(plugin_objects PRIVATE ${PROJECT_SOURCE_DIR}/qemu/overlay/include)
+target_link_libraries(plugin_objects PUBLIC plugin_parts PkgConfig::GLIB Threads::Threads ${CMAKE_DL_LIBS})
+
+# QEMU loads plugin.so, and that loads the one for QEMU's API.
+add_library(plugin MODULE versions/choose.c)
+add_library(plugin-api4 MODULE)
+add_library(plugin-api7 MODULE versions/api7.c)
+target_link_libraries(plugin PRIVATE PkgConfig::GLIB ${CMAKE_DL_LIBS})
+target_link_libraries(plugin-api4 PRIVATE plugin_objects)
+target_link_libraries(plugin-api7 PRIVATE plugin_objects)
+add_dependencies(plugin plugin-api4 plugin-api7)
+set_target_properties(plugin plugin-api4 plugin-api7 PROPERTIES PREFIX ""
+	LIBRARY_OUTPUT_DIRECTORY ${home} LINK_OPTIONS LINKER:--gc-sections)
+install(TARGETS plugin plugin-api4 plugin-api7 LIBRARY DESTINATION lib/qtrail)
 
 file(MAKE_DIRECTORY ${home})
 foreach(folder qemu scripts)
