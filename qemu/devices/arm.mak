@@ -1,4 +1,5 @@
 include pci.mak
+CONFIG_PCIE_PORT=y
 CONFIG_ARM_VIRT=y
 # Cortex-M boards.
 CONFIG_MPS2=y

@@ -1,2 +1,3 @@
 include pci.mak
+CONFIG_PCIE_PORT=y
 CONFIG_LOONGARCH_VIRT=y

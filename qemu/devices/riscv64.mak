@@ -1,2 +1,3 @@
 include pci.mak
+CONFIG_PCIE_PORT=y
 CONFIG_RISCV_VIRT=y
