@@ -51,10 +51,12 @@ struct qt_launch_opts {
 	uint64_t timeout_ms; /* these two end the guest, with a whole trace and status 124 */
 	uint64_t max_insns;
 	uint64_t flags; /* enum qt_launch_flags */
+	const char *control; /* make a Unix socket here, for qt_control() */
 };
 
 enum qt_launch_flags {
 	QT_LAUNCH_DETERMINISTIC = 1 << 0,
+	QT_LAUNCH_PAUSED = 1 << 1, /* trace nothing until the request "on" */
 };
 
 /* A source is read by one cursor or one pass at a time. Several may be open at once. */
@@ -83,6 +85,14 @@ QT_API int qt_source_launch(const char *const *command, const struct qt_launch_o
 QT_API int qt_source_listen(const char *path, qt_warn_fn *ready, void *ready_context,
 			    const struct qt_launch_opts *launch, const struct qt_open_opts *opts,
 			    struct qt_source **out, struct qt_error *error);
+
+/*
+ * Send a request, such as "on" or "off", to the run whose control socket is @path, and wait until
+ * it is in force. That run's source must be being read. @words ends with NULL. The caller frees
+ * *@reply, which is text. Fails with QT_ENOENT, QT_EIO, QT_EGUEST, QT_EINVAL or QT_ENOMEM.
+ */
+QT_API int qt_control(const char *path, const char *const *words, char **reply,
+		      struct qt_error *error);
 
 /* Kills a guest that still runs. Accepts NULL. */
 QT_API void qt_source_close(struct qt_source *source);

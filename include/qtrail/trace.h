@@ -206,11 +206,14 @@ enum qt_event_kind {
 	QT_EVENT_INTERRUPT, /* likewise, but asynchronous */
 	/* The access before it reached a device. number: a QT_DEFINE_DEVICE; value: the offset. */
 	QT_EVENT_DEVICE,
-	QT_EVENT_IDLE,
+	QT_EVENT_IDLE, /* a vCPU halts until an interrupt; address: its pc, or 0 */
 	QT_EVENT_RESUME,
-	QT_EVENT_RESET,
+	QT_EVENT_RESET, /* address: the pc at which it struck, or 0 */
 	QT_EVENT_PROBE, /* number: a QT_DEFINE_PROBE; address: pc; value: time; data: fields */
 	QT_EVENT_USER, /* from a capture hook: number, address, value and data are its own */
+	/* The instruction before returned from an exception, though its opcode does not say so, as
+	 * on a Cortex-M. value: the code that it branched to. */
+	QT_EVENT_EXCEPTION_RETURN,
 };
 
 enum qt_end {

@@ -44,7 +44,7 @@ struct options {
 
 	struct qt_launch_opts launch;
 	struct words qemu_args;
-	bool deterministic;
+	bool deterministic, paused;
 
 	struct qt_selection selection;
 	struct words only, exclude;

@@ -85,6 +85,9 @@ int fill_source_opts(struct source_opts *opts, const struct options *options, ui
 	opts->launch.events = events;
 	opts->launch.qemu_args = options->qemu_args.items;
 	opts->launch.flags |= options->deterministic ? QT_LAUNCH_DETERMINISTIC : 0;
+	opts->launch.flags |= options->paused ? QT_LAUNCH_PAUSED : 0;
+	if (options->paused && !opts->launch.control)
+		opts->launch.control = DEFAULT_CONTROL;
 	if (options->callees && !options->only.count)
 		return qt_fail(error, QT_EINVAL, "--callees needs --only, to say whose");
 	if (options->exit_on_stop && !opts->selection.stop && !opts->selection.count)

@@ -81,6 +81,16 @@ int home_plugin_argument(char *text, size_t size, struct qt_error *error)
 	return (int)strlen(text);
 }
 
+void home_append_spare(char *text, size_t size)
+{
+	char file[2 * PATH_MAX];
+	size_t length = strlen(text);
+
+	/* QEMU loads each spelling of a path once. */
+	if (home_plugin_argument(file, sizeof(file), NULL) > 0)
+		snprintf(text + length, size - length, ",file=/.%s", strchr(file, '/'));
+}
+
 /* Run the build script, which prints the path. Its input is not the guest's. */
 static int run_script(const char *script, const char *target, bool stock, char path[PATH_MAX],
 		      struct qt_error *error)

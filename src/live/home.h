@@ -9,6 +9,9 @@
 /* The start of QEMU's -plugin value: the file, escaped. Returns its length, or an error. */
 int home_plugin_argument(char *text, size_t size, struct qt_error *error);
 
+/* Have the complete value @text load the plugin a second time: see src/plugin/control.h. */
+void home_append_spare(char *text, size_t size);
+
 /* Append @value to @text, with commas doubled as QEMU wants. False if it does not fit. */
 bool append_escaped(char *text, size_t size, const char *value);
 

@@ -17,7 +17,7 @@ struct command {
 	const char **argv;
 	size_t count, capacity;
 	bool out_of_memory;
-	char qemu[PATH_MAX], program[PATH_MAX], plugin[2 * PATH_MAX];
+	char qemu[PATH_MAX], program[PATH_MAX], plugin[4 * PATH_MAX];
 };
 
 static void add(struct command *command, const char *word)
@@ -111,6 +111,8 @@ static int spawn(struct command *command, struct session *session, const char *c
 		return length;
 	snprintf(command->plugin + length, sizeof(command->plugin) - (size_t)length, ",pipe=%d",
 		 session->pipe.id);
+	if (session->control)
+		home_append_spare(command->plugin, sizeof(command->plugin));
 	int err = posix_spawn(&pid, command->qemu, NULL, NULL, (char **)command->argv,
 			      environment ? (char **)environment : environ);
 

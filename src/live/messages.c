@@ -30,6 +30,7 @@ struct live_process *process_new(struct session *session, uint32_t slot)
 		return NULL;
 	process->shared = pipe_process(&session->pipe, slot);
 	process->since = monotonic_ns();
+	session->process_slots = MAX_OF(session->process_slots, slot + 1);
 	while (*last)
 		last = &(*last)->next;
 	*last = process;

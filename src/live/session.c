@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "live/control.h"
 #include "live/unpacker.h"
 
 #define DEFAULT_CHUNK_SIZE ((uint64_t)128 * 1024)
@@ -56,16 +57,23 @@ static void *keep(void *argument)
 	return NULL;
 }
 
-static int start_keeper(struct session *session)
+int spawn_thread(pthread_t *thread, void *(*run)(void *argument), void *argument)
 {
 	sigset_t all;
 	sigset_t old;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	int err = pthread_create(&session->keeper, NULL, keep, session);
+	int err = pthread_create(thread, NULL, run, argument);
 
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return err;
+}
+
+static int start_keeper(struct session *session)
+{
+	int err = spawn_thread(&session->keeper, keep, session);
+
 	if (err)
 		return err;
 	session->has_keeper = true;
@@ -86,6 +94,8 @@ static int make_pipe(struct session *session, bool system, struct qt_error *erro
 	if (buffers < 2 || buffers > PIPE_MAX_BUFFERS)
 		return qt_fail(error, QT_EINVAL, "the number of buffers must be from 2 to %d",
 			       PIPE_MAX_BUFFERS);
+	if ((launch->flags & QT_LAUNCH_PAUSED) && !launch->control)
+		return qt_fail(error, QT_EINVAL, "a run that starts paused needs a control socket");
 	if (events & ~(uint32_t)(QT_EXEC | QT_MEM | QT_VALUES | QT_REGS) ||
 	    launch->engine > QT_ENGINE_CALLBACK)
 		return qt_fail(error, QT_ENOTSUP, "this release lacks those events or that engine");
@@ -102,6 +112,8 @@ static int make_pipe(struct session *session, bool system, struct qt_error *erro
 	header->engine = launch->engine;
 	header->selective = session->config.wanted != NULL;
 	header->deterministic = launch->flags & QT_LAUNCH_DETERMINISTIC;
+	header->controlled = launch->control != NULL;
+	header->paused = !!(launch->flags & QT_LAUNCH_PAUSED);
 	/* With one core, spinning only keeps the other side from running. */
 	header->spins =
 		!sched_getaffinity(0, sizeof(cpus), &cpus) && CPU_COUNT(&cpus) < 2 ? 0 : SPINS;
@@ -133,6 +145,8 @@ int session_new(const struct live_config *config, bool system, struct qt_trace *
 		if (!session->message || !process_new(session, 0) || start_keeper(session))
 			err = qt_fail(error, QT_ENOMEM, "out of memory or threads");
 	}
+	if (!err && config->launch.control)
+		err = control_open(session, config->launch.control, &session->control, error);
 	if (err) {
 		session_free(session);
 		return err;
@@ -152,8 +166,10 @@ int session_begin(struct session *session, pid_t child, const char *const *comma
 	int err = claim_hello(session, error);
 
 	session->command = NULL;
+	if (err > 0)
+		return session->control ? control_serve(session->control, error) : 0;
 	if (err)
-		return err < 0 ? err : 0;
+		return err;
 	for (int waited = 0; child && !session->child_ended && waited < 1000; waited++)
 		futex_wait(&session->pipe.header->failed, 0, 1000);
 	if (!session->child_ended)
@@ -192,6 +208,7 @@ void session_check_timeout(struct session *session, uint64_t now)
 
 void session_free(struct session *session)
 {
+	control_close(session->control);
 	if (session->has_keeper) {
 		session->pipe.header->command = PIPE_STOP;
 		futex_wake(&session->pipe.header->command);

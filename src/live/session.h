@@ -55,6 +55,7 @@ struct raw_chunk {
 	enum qt_end end; /* of a dead thread */
 };
 
+struct control;
 struct unpacker;
 
 struct session {
@@ -63,6 +64,8 @@ struct session {
 	struct live_config config;
 	const char *const *command; /* until the first hello */
 	uint64_t began;
+	struct control *control; /* or NULL */
+	_Atomic uint32_t process_slots; /* none from this on was ever used */
 
 	/* The thread that holds the pipe's mutex and waits for QEMU. */
 	pthread_t keeper;
@@ -110,6 +113,9 @@ int session_begin(struct session *session, pid_t child, const char *const *comma
 void session_free(struct session *session);
 void session_stop(struct session *session, int status);
 void session_check_timeout(struct session *session, uint64_t now);
+
+/* As pthread_create(), but the thread takes no signals. */
+int spawn_thread(pthread_t *thread, void *(*run)(void *argument), void *argument);
 
 /* feed.c */
 extern const struct feed_ops live_feed_ops;

@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "plugin/control.h"
 #include "plugin/link.h"
 #include "plugin/mappings.h"
 #include "plugin/registers.h"
@@ -223,7 +224,7 @@ void block_translate(uint64_t id, struct qemu_plugin_tb *tb)
 	struct translation translation;
 
 	(void)id;
-	if (plugin_detached()) {
+	if (plugin_detached() || control_paused()) {
 		plugin.engine->skip(tb);
 		return;
 	}

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "plugin/block.h"
+#include "plugin/control.h"
 #include "plugin/guest.h"
 #include "plugin/link.h"
 #include "plugin/registers.h"
@@ -191,6 +192,8 @@ static void on_block(unsigned vcpu, void *data)
 		registers_flush(stream);
 		stream_publish(stream, block->insns[0].pc);
 	}
+	control_poll();
+	stream->cursor->in_trace = true;
 	stream->block = block;
 	stream_word(stream, block->id);
 }
@@ -200,11 +203,21 @@ static void on_gap(unsigned vcpu, void *pc)
 	struct stream *stream = stream_get(vcpu);
 	struct note note = { .kind = QT_EVENT_GAP, .address = (uintptr_t)pc };
 
+	qemu_plugin_u64_set(in_trace, vcpu, 0);
+	control_poll();
+	if (!stream->cursor->in_trace)
+		return;
 	arrive(stream, note.address);
+	stream->cursor->in_trace = false;
 	stream->block = NULL;
 	registers_flush(stream);
 	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
-	qemu_plugin_u64_set(in_trace, vcpu, 0);
+}
+
+void callback_wake(void)
+{
+	for (int vcpu = 0; plugin.system && vcpu < qemu_plugin_num_vcpus(); vcpu++)
+		qemu_plugin_u64_set(in_trace, (unsigned)vcpu, 1);
 }
 
 static void read_value(uint32_t info, struct qemu_trail_access *access)
@@ -301,10 +314,14 @@ static void trace(struct translation *translation)
 static void skip(struct qemu_plugin_tb *tb)
 {
 	uint64_t pc = guest_word(qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, 0)));
+	int reads = (plugin.events & QT_REGS) ? QEMU_READS_REGS : QEMU_NO_REGS;
 
-	qemu_plugin_register_vcpu_tb_exec_cond_cb(
-		tb, on_gap, (plugin.events & QT_REGS) ? QEMU_READS_REGS : QEMU_NO_REGS,
-		QEMU_IF_NOT_EQUAL, in_trace, 0, GSIZE_TO_POINTER(pc));
+	/* A new thread can move the scoreboard, so in user mode no other thread may write to it. */
+	if (plugin.controlled && !plugin.system)
+		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_gap, reads, GSIZE_TO_POINTER(pc));
+	else
+		qemu_plugin_register_vcpu_tb_exec_cond_cb(tb, on_gap, reads, QEMU_IF_NOT_EQUAL,
+							  in_trace, 0, GSIZE_TO_POINTER(pc));
 }
 
 /* What QEMU does not report to plugins on this guest, or NULL. */

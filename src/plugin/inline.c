@@ -213,7 +213,7 @@ bool inline_attach(void)
 	if (!plugin.trail)
 		plugin_die("this QEMU was patched by another release of qtrail; leave out --qemu, "
 			   "or use --engine callback");
-	plugin.trail->want_gaps(plugin.selective);
+	plugin.trail->want_gaps(plugin.selective || plugin.controlled);
 	plugin.engine = &engine;
 	return true;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "plugin/control.h"
 #include "plugin/relaunch.h"
 #include "plugin/stream.h"
 
@@ -69,6 +70,7 @@ static void *watch(void *started)
 			plugin.trail->retranslate();
 		}
 		seen = now;
+		control_watch();
 		link_check_reader();
 		futex_wait(command, seen, WATCH_US);
 	}

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "plugin/block.h"
+#include "plugin/control.h"
 #include "plugin/link.h"
 #include "plugin/process.h"
 #include "plugin/stream.h"
@@ -115,6 +116,10 @@ static void at_exit(uint64_t id, void *data)
 
 int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv)
 {
+	if (plugin.pipe.header) {
+		control_set_spare(id);
+		return 0;
+	}
 	find_pipe(argc, argv);
 	plugin.id = id;
 	plugin.arch = arch_find(info->target_name);
@@ -122,6 +127,8 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
 	plugin.cpu_count = plugin.system ? (uint32_t)info->system.smp_vcpus : 0;
 	plugin.events = plugin.pipe.header->events;
 	plugin.selective = plugin.pipe.header->selective;
+	plugin.controlled = plugin.pipe.header->controlled;
+	plugin.generation = plugin.pipe.header->generation;
 	if (!plugin.arch)
 		plugin_die("qtrail does not know QEMU's target %s", info->target_name);
 	choose_engine();

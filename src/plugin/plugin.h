@@ -34,6 +34,8 @@ struct plugin {
 	const struct qemu_trail_api *trail; /* NULL on the callback engine */
 	bool system;
 	bool selective;
+	bool controlled; /* by `qtrail ctl` */
+	uint32_t generation; /* of its settings, as last taken up */
 	uint32_t cpu_count;
 	uint32_t events;
 	struct pipe pipe;
@@ -66,6 +68,7 @@ static inline bool plugin_detached(void)
 /* inline.c and callback.c. inline_attach() is false if this QEMU lacks our patch. */
 bool inline_attach(void);
 void callback_attach(void);
+void callback_wake(void); /* from any thread: have untraced code call control_poll() */
 void callback_name_limits(void);
 void callback_saw_handler(uint64_t signal, uint64_t handler);
 

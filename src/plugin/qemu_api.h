@@ -62,6 +62,9 @@ typedef void qemu_syscall_fn(uint64_t id, unsigned vcpu, int64_t number, uint64_
 			     uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7,
 			     uint64_t a8);
 
+void qemu_plugin_reset(uint64_t id, void (*done)(uint64_t id));
+int qemu_plugin_num_vcpus(void);
+
 void qemu_plugin_register_vcpu_init_cb(uint64_t id, qemu_vcpu_fn *fn);
 void qemu_plugin_register_vcpu_exit_cb(uint64_t id, qemu_vcpu_fn *fn);
 void qemu_plugin_register_vcpu_idle_cb(uint64_t id, qemu_vcpu_fn *fn);

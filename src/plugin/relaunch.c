@@ -92,11 +92,14 @@ void relaunch(const char *path, const GPtrArray *argv, const GPtrArray *envp, ui
 		return;
 	g_autoptr(GPtrArray) command = g_ptr_array_new();
 	g_autoptr(GPtrArray) environment = g_ptr_array_new();
-	g_autoptr(GString) argument = g_string_new(own_path);
+	g_autoptr(GString) file = g_string_new(own_path);
+	g_autoptr(GString) argument = g_string_new(NULL);
 
-	g_string_replace(argument, ",", ",,", 0);
-	g_string_prepend(argument, "file=");
+	g_string_replace(file, ",", ",,", 0);
+	g_string_printf(argument, "file=%s", file->str);
 	g_string_append_printf(argument, ",pipe=%d,process=%u", plugin.pipe.id, slot);
+	if (plugin.controlled)
+		g_string_append_printf(argument, ",file=/.%s", file->str);
 	g_ptr_array_add(command, qemu);
 	g_ptr_array_extend(command, options, NULL, NULL);
 	add_option(command, "-plugin", argument->str);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "plugin/control.h"
 #include "plugin/link.h"
 #include "plugin/registers.h"
 
@@ -160,6 +161,8 @@ static void append_note(struct stream *stream, uint32_t insn, const struct note 
 
 void stream_note(struct stream *stream, uint32_t insn, struct note note, const void *data)
 {
+	if (control_mutes(stream, note.kind))
+		return;
 	/* Past the limit, so that an instruction's notes usually stay in its chunk. */
 	if (stream->note_bytes >= plugin.pipe.geometry.note_limit + NOTE_MAX_DATA) {
 		if (insn == BETWEEN_BLOCKS)
@@ -199,6 +202,12 @@ static void begin(struct stream *stream)
 	atomic_store(&stream->shared->state, SLOT_LIVE);
 	open_chunk(stream);
 	stream_note(stream, BETWEEN_BLOCKS, (struct note){ .kind = QT_EVENT_START }, NULL);
+	/* So that a stream which begins untraced begins with a gap. */
+	if (plugin.controlled) {
+		stream->cursor->in_trace = true;
+		if (!plugin.trail)
+			callback_wake();
+	}
 
 	struct message_stream message = {
 		.head = { MESSAGE_STREAM, .number = stream->slot },

@@ -18,6 +18,7 @@ struct stream {
 	uint8_t *chunk;
 	uint32_t note_bytes;
 	struct registers *registers;
+	bool muted; /* its last gap began because tracing was switched off */
 
 	/* The inline engine: an instruction trapped, and it is not yet known if it retired. */
 	bool trapped;

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "plugin/control.h"
 #include "plugin/guest.h"
 #include "plugin/link.h"
 #include "plugin/mappings.h"
@@ -205,6 +206,7 @@ static void on_return(uint64_t id, unsigned vcpu, int64_t number, int64_t result
 
 	(void)id;
 	process_returned(stream, result);
+	control_poll();
 	if (!failed && handler && handler->succeeded)
 		handler->succeeded(stream, note.value);
 	stream_note(stream, BETWEEN_BLOCKS, note, NULL);

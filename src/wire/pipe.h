@@ -54,6 +54,9 @@ struct pipe_header {
 	uint32_t selective; /* ask which code is wanted */
 	uint32_t deterministic;
 	uint32_t spins; /* how often to look before sleeping */
+	uint32_t controlled; /* there is a control socket */
+	_Atomic uint32_t paused;
+	_Atomic uint32_t generation; /* grows when code must be translated again */
 	pthread_mutex_t reader_alive;
 	_Atomic uint32_t command; /* a futex */
 	_Atomic uint32_t failed; /* set after error is written */
@@ -101,6 +104,7 @@ struct pipe_process {
 	_Atomic int32_t pid;
 	_Atomic uint32_t ending;
 	_Atomic uint32_t ending_stream; /* the slot of the one that execs */
+	_Atomic uint32_t generation; /* a futex: the one that is in force here */
 	pthread_mutex_t alive;
 	_Alignas(CACHE_LINE) _Atomic uint32_t head; /* bytes written to the ring; it wraps */
 	_Alignas(CACHE_LINE) _Atomic uint32_t

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "plugin/control.h"
+
+#include <unistd.h>
+
+#include "plugin/link.h"
+#include "plugin/stream.h"
+
+#define LOOK_US 500
+#define QUIET_LOOKS 100
+
+_Atomic bool control_flush_wanted;
+static _Atomic bool flush_begun;
+static uint64_t spare_id;
+
+void control_set_spare(uint64_t id)
+{
+	spare_id = id;
+}
+
+/* Every vCPU is stopped. */
+static void on_flushed(uint64_t id)
+{
+	(void)id;
+	control_flush_wanted = flush_begun = false;
+}
+
+void control_flush(void)
+{
+	flush_begun = true;
+	qemu_plugin_reset(spare_id, on_flushed);
+}
+
+/* If no vCPU looks, all are waiting, and the first to go on will flush. */
+static void flush_unpatched(void)
+{
+	if (!spare_id)
+		plugin_die("the plugin needs the whole argument that `qtrail listen` prints");
+	flush_begun = false;
+	control_flush_wanted = true;
+	callback_wake();
+	for (int looks = 0; control_flush_wanted && (flush_begun || looks < QUIET_LOOKS); looks++) {
+		link_check_reader();
+		usleep(LOOK_US);
+	}
+}
+
+void control_watch(void)
+{
+	struct pipe_process *slot = pipe_process(&plugin.pipe, plugin.process_slot);
+	uint32_t generation = plugin.pipe.header->generation;
+
+	if (generation != plugin.generation) {
+		plugin.generation = generation;
+		/* This stops each vCPU at its next block, where it flushes before it goes on. */
+		if (plugin.trail)
+			plugin.trail->retranslate();
+		else
+			flush_unpatched();
+	}
+	if (atomic_exchange(&slot->generation, generation) != generation)
+		futex_wake(&slot->generation);
+}
+
+bool control_mutes(struct stream *stream, enum qt_event_kind kind)
+{
+	const uint32_t always = 1U << QT_EVENT_START | 1U << QT_EVENT_END | 1U << QT_EVENT_MAP |
+				1U << QT_EVENT_UNMAP | 1U << QT_EVENT_PROBE | 1U << QT_EVENT_USER;
+
+	if (kind == QT_EVENT_GAP) {
+		stream->muted = control_paused();
+		return false;
+	}
+	return stream->muted && !stream->cursor->in_trace && !(always >> kind & 1);
+}

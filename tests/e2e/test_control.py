@@ -1,0 +1,60 @@
+"""qtrail ctl, on programs. test_system.py has it on whole machines."""
+
+import contextlib
+import stat
+import subprocess
+
+import pytest
+from harness.process import spawn
+from harness.trace import Kind, Trace
+
+pytestmark = pytest.mark.targets("aarch64")
+
+
+@contextlib.contextmanager
+def recording(qtrail, program, *args, engine="inline", flags):
+    """Gives a function that has the guest make some turns, and waits for them."""
+    capture = qtrail.capture(program, *args, engine=engine, flags=flags)
+    with spawn(qtrail.path, "record", *capture, cwd=qtrail.folder, stdin=subprocess.PIPE) as run:
+        def turns(count):
+            print(count, file=run.stdin, flush=True)
+            assert run.stdout.readline() == f"{count}\n"
+
+        yield turns
+        run.stdin.close()
+        assert run.wait() == 0, run.stderr.read()
+
+
+@pytest.mark.parametrize("mode", ["plain", "spin", "exec"])
+def test_only_what_runs_while_on_is_kept(qtrail, target, engine, mode):
+    program = target.build("obedient.c")
+    with recording(qtrail, program, mode, engine=engine, flags=["--paused"]) as turns:
+        turns(1)
+        for request, count in [("on", 20), ("off", 300), ("off", 4000), ("on", 50000), ("off", 6)]:
+            qtrail("ctl", request)
+            turns(count)
+            assert qtrail("ctl", "status").stdout == f"{request}\n"
+    trace = Trace(qtrail.folder / "qtrail.data", program.address("turn"), listing=False)
+    assert trace.counts[-1] == 50020
+    (main,) = [stream for stream in trace.streams if stream.count]
+    assert len(main.events(Kind.GAP)) == 3
+    writes = [call for call in main.events(Kind.SYSCALL) if call.number == 64]
+    assert len(writes) == 2
+    qtrail("check")
+
+
+def test_the_socket_is_its_owners_and_lasts_as_long_as_the_run(qtrail, target):
+    socket = qtrail.folder / "my.sock"
+    program = target.build("obedient.c")
+    with recording(qtrail, program, flags=["--control", socket.name]) as turns:
+        turns(1)
+        assert stat.S_IMODE(socket.stat().st_mode) == 0o600
+        assert qtrail("ctl", "-c", socket.name, "status").stdout == "on\n"
+        assert "on, off" in qtrail("ctl", "--control", socket.name, "of", status=2).stderr
+        assert "nothing may" in qtrail("ctl", "-c", socket.name, "on", "--now", status=2).stderr
+        assert "at most" in qtrail("ctl", "-c", socket.name, "x" * 100_000, status=2).stderr
+        second = qtrail("stat", "--control", socket.name, "--", program, status=125)
+        assert "it exists" in second.stderr
+        turns(2)
+    assert not socket.exists()
+    assert "--control" in qtrail("ctl", "-c", socket.name, "on", status=2).stderr
