@@ -12,7 +12,7 @@ from harness.listing import (CALL, DELAYED, INDIRECT, JUMP, NEXT, READS_PC_BY_CA
 NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
 PPC = ["--mcpu=pwr10", "-mllvm", "-ppc-asm-full-reg-names"]
 OPTIONS = {"s390x": ["--mcpu=z15"], "ppc": PPC, "ppc64le": PPC, "arm": ["--mattr=+neon,+vfp4"]}
-MEMORY = {"x86": r"(?!lea|nop|cs nop|data16).*[(:]", "aarch64": r".*\[", "arm": r".*[[{]",
+MEMORY = {"x86": r"(?!lea|nop|cs nop|data16).*[(:]", "aarch64": r".*\[", "arm": r".*[\[{]",
           "riscv": r".*\(", "mips": r".*\(", "loongarch": r"x?[fv]?(ld|st)|ll|sc|am",
           "ppc": r"l[bhwdfvxm]|st", "s390x": r"(?!lay? |s[lr][la]|rll).*\("}
 

@@ -1,17 +1,13 @@
 /* The source and the disassembly of chosen functions, with what each line cost. */
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/array.h"
-#include "base/text.h"
+#include "tools/common/source_file.h"
 #include "tools/common/tool.h"
 #include "tools/profile/profile.h"
 
 #define CONTEXT_LINES 3
-#define TAB_WIDTH 8
-#define LINE_SIZE 512
 /* Misses come after these columns, so that the wide text stays last. */
 #define SOURCE_SPLIT 3
 #define CODE_SPLIT 3
@@ -23,49 +19,6 @@ struct annotation {
 	struct line_row *lines;
 	size_t line_count;
 };
-
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-static bool read_regular(const char *path, struct text *text)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && !text_read(path, text, NULL);
-}
-
-/* The tree may have moved since it was built, so try each tail of the path in @folder. */
-static bool read_source(const char *folder, const char *path, struct text *text)
-{
-	char moved[PATH_MAX];
-
-	for (const char *tail = path; folder && tail && *tail; tail = strchr(tail + 1, '/')) {
-		snprintf(moved, sizeof(moved), "%s/%s", folder, tail);
-		if (read_regular(moved, text))
-			return true;
-	}
-	return read_regular(path, text);
-}
-
-/* Copy a line with its tabs expanded, and return the next one. */
-static const char *take_line(const char *text, char line[LINE_SIZE])
-{
-	size_t used = 0;
-
-	for (; *text && *text != '\n' && *text != '\r'; text++) {
-		size_t width = *text == '\t' ? TAB_WIDTH - used % TAB_WIDTH : 1;
-
-		for (; width && used < LINE_SIZE - 1; width--)
-			line[used++] = (char)(*text == '\t' ? ' ' : *text);
-	}
-	line[used] = '\0';
-	text += text[0] == '\r' && text[1] == '\n';
-	return text + (*text != '\0');
-}
 
 static int add_source_row(const struct annotation *notes, const char *file, uint32_t number,
 			  const struct costs *costs, const char *line)
@@ -85,20 +38,19 @@ static int add_source_row(const struct annotation *notes, const char *file, uint
 static int add_file(const struct annotation *notes, const struct line_row *rows, size_t count)
 {
 	static const struct costs none;
-	struct text text = { 0 };
-	bool found = read_source(notes->profile->source_folder, rows->file, &text);
-	const char *rest = found ? text.data : "";
-	char line[LINE_SIZE];
+	char *text = source_file_read(notes->profile->source_folder, rows->file);
+	const char *rest = text ? text : "";
+	char line[SOURCE_LINE_SIZE];
 	size_t next = 0;
 	int err = 0;
 
-	if (!found)
+	if (!text)
 		qt_run_warn(notes->run, "cannot read %s; say where it is with --source FOLDER",
 			    rows->file);
 	for (uint64_t number = 1; !err && *rest; number++) {
 		bool ran = next < count && rows[next].line == number;
 
-		rest = take_line(rest, line);
+		rest = source_file_line(rest, line);
 		if (ran || (next < count && number + CONTEXT_LINES >= rows[next].line) ||
 		    (next && number <= (uint64_t)rows[next - 1].line + CONTEXT_LINES))
 			err = add_source_row(notes, rows->file, (uint32_t)number,
@@ -107,7 +59,7 @@ static int add_file(const struct annotation *notes, const struct line_row *rows,
 	}
 	for (; !err && next < count; next++)
 		err = add_source_row(notes, rows->file, rows[next].line, &rows[next].costs, "");
-	text_free(&text);
+	free(text);
 	return err;
 }
 
@@ -128,7 +80,7 @@ static int add_spot(struct annotation *notes, const struct spot *spot)
 {
 	const struct qt_trace *trace = qt_run_trace(notes->run);
 	struct qt_line line;
-	char place[LINE_SIZE] = "";
+	char place[LOCATION_SIZE] = "";
 
 	if (qt_lines_at(trace, spot->block->mapping, spot->insn->pc, &line, 1) && line.line) {
 		snprintf(place, sizeof(place), "%s:%u", base_name(line.file), line.line);

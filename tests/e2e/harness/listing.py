@@ -35,7 +35,8 @@ RULES = {
         (rf"bx{ARM_CC} lr", *RETURNS), (rf"mov{ARM_CC} pc, lr", *RETURNS),
         (rf"pop{ARM_CC} .*pc}}", *RETURNS), (rf"ldm{ARM_CC} sp.*pc}}", *RETURNS),
         (rf"ldr{ARM_CC} pc, \[sp\],", *RETURNS),
-        (rf"(bx|tb[bh]){ARM_CC} ", JUMP, INDIRECT), (rf"ldm(?:[id][ab])?{ARM_CC} .*pc}}", JUMP, INDIRECT),
+        (rf"(bx|tb[bh]){ARM_CC} ", JUMP, INDIRECT),
+        (rf"ldm(?:[id][ab])?{ARM_CC} .*pc}}", JUMP, INDIRECT),
         (rf"(ldr|mov|add|sub){ARM_CC} pc,", JUMP, INDIRECT),
         (rf"svc{ARM_CC} ", SYSCALL, 0), (r"(udf|udf\.w|trap|bkpt) ", TRAP, 0),
     ],
@@ -65,7 +66,7 @@ RULES = {
         (r"syscall ", SYSCALL, 0), (r"break ", TRAP, 0),
     ],
     "ppc": [
-        (r"bcl 20, 31,", JUMP, 0), (r"bc [01]?\d,", JUMP, CONDITIONAL),
+        (r"bcl 20, (31|4\*cr7\+un),", JUMP, 0), (r"bc [01]?\d,", JUMP, CONDITIONAL),
         (r"bclr [01]?\d,", RETURN, INDIRECT | CONDITIONAL),
         (r"bcctr [01]?\d,", JUMP, INDIRECT | CONDITIONAL),
         (rf"b{PPC_CC}lr[+-]? ", *RETURNS), (rf"b{PPC_CC}(lr|ctr)l[+-]? ", CALL, INDIRECT),
