@@ -39,6 +39,12 @@ struct cache {
 	uint64_t accesses, misses; /* the caller's to count */
 };
 
+/* How many lines after the first these bytes reach. */
+static inline uint64_t lines_crossed(uint64_t address, uint64_t size, unsigned shift)
+{
+	return ((address & ((UINT64_C(1) << shift) - 1)) + size - 1) >> shift;
+}
+
 /* NULL if such a cache can be built, or else the reason. */
 const char *geometry_fault(const struct geometry *geometry);
 

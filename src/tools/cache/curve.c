@@ -1,14 +1,14 @@
 #include "tools/cache/curve.h"
 
 #include "base/array.h"
-#include "tools/cache/model.h"
+#include "tools/cache/front.h"
 #include "tools/common/devices.h"
 #include "tools/common/tool.h"
 
-static bool touch(struct reuse *reuse, int shift, uint64_t address, uint64_t size)
+static bool touch(struct reuse *reuse, unsigned shift, uint64_t address, uint64_t size)
 {
 	uint64_t line = address >> shift;
-	uint64_t last = line + ((address - (line << shift) + size - 1) >> shift);
+	uint64_t last = line + lines_crossed(address, size, shift);
 
 	for (; line < last; line++) {
 		if (!reuse_touch(reuse, line))
@@ -21,7 +21,7 @@ int curve_run(struct curve *curve, const struct qt_chunk *chunk)
 {
 	const uint64_t *addresses = memory_addresses(chunk);
 	struct device_cursor devices = device_first(chunk);
-	int shift = __builtin_ctzll(curve->line);
+	unsigned shift = (unsigned)__builtin_ctzll(curve->line);
 	uint32_t access = 0;
 	uint64_t mark = 0;
 	bool ok = spaces_mark(&curve->spaces, chunk, &mark);

@@ -3,26 +3,9 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "tools/cache/front.h"
 #include "tools/cache/spaces.h"
 #include "tools/common/devices.h"
-
-/* What a path does to the first level, worked out once. */
-struct plan {
-	uint64_t first_line; /* of its code, which goes on for more_lines */
-	const struct qt_site *sites;
-	uint32_t site_count;
-	uint32_t fetches;
-	uint32_t more_lines;
-	bool shared; /* by all address spaces */
-	bool irregular; /* its code is not one run of lines */
-};
-
-/* An instruction side and a data side, with what lies behind them: the L1s, or the TLBs. */
-struct front {
-	enum level code, data;
-	struct plan *plans; /* by path id */
-	size_t plan_count, plan_capacity;
-};
 
 struct core {
 	struct cache caches[LEVELS];
@@ -36,17 +19,6 @@ struct model {
 	struct misses *misses; /* by instruction id */
 	size_t miss_capacity;
 	uint64_t now;
-};
-
-/* One chunk on its way through one front. */
-struct walk {
-	struct model *model;
-	const struct front *front;
-	struct core *core;
-	const struct qt_chunk *chunk;
-	const uint64_t *addresses;
-	uint64_t code_mark, data_mark;
-	struct device_cursor devices;
 };
 
 struct model_config model_defaults(void)
@@ -85,8 +57,6 @@ struct model *model_new(const struct model_config *config, const struct qt_info 
 		return NULL;
 	model->config = *config;
 	model->config.cores = config->cores ? config->cores : MAX_OF(info->cpu_count, 1);
-	model->caches = (struct front){ .code = LEVEL_L1I, .data = LEVEL_L1D };
-	model->tlbs = (struct front){ .code = LEVEL_ITLB, .data = LEVEL_DTLB };
 	model->cores = calloc(model->config.cores, sizeof(*model->cores));
 
 	bool ok = model->cores;
@@ -112,45 +82,11 @@ void model_free(struct model *model)
 			cache_free(&model->cores[core].caches[level]);
 	}
 	free(model->cores);
-	free(model->caches.plans);
-	free(model->tlbs.plans);
+	front_free(&model->caches);
+	front_free(&model->tlbs);
 	map_free(&model->spaces.marks);
 	free(model->misses);
 	free(model);
-}
-
-/* How many lines after the first these bytes reach. */
-static inline uint64_t lines_crossed(uint64_t address, uint64_t size, unsigned shift)
-{
-	return ((address & ((UINT64_C(1) << shift) - 1)) + size - 1) >> shift;
-}
-
-static struct plan make_plan(const struct qt_path *path, unsigned shift)
-{
-	uint32_t shown = qt_path_shown(path);
-	struct plan plan = {
-		.sites = path->sites,
-		.site_count = path->site_count,
-		.shared = spaces_share(path->block),
-		.irregular = !shown,
-	};
-
-	if (!shown)
-		return plan;
-	uint64_t start = path->insns[0].pc;
-	uint64_t size = 0;
-
-	for (uint32_t i = 0; i < shown; i++) {
-		const struct qt_insn *insn = &path->insns[i];
-
-		plan.irregular |= insn->pc != start + size;
-		size += insn->size;
-		if (i < path_fetched(path))
-			plan.fetches += 1 + (uint32_t)lines_crossed(insn->pc, insn->size, shift);
-	}
-	plan.first_line = start >> shift;
-	plan.more_lines = (uint32_t)lines_crossed(start, size, shift);
-	return plan;
 }
 
 static enum level level_behind(const struct model *model, enum level level)
@@ -160,174 +96,80 @@ static enum level level_behind(const struct model *model, enum level level)
 	return level < LEVEL_L3 && model->config.present[LEVEL_L3] ? LEVEL_L3 : LEVELS;
 }
 
-static struct cache *cache_at(const struct walk *walk, enum level level)
+static struct cache *cache_at(const struct model *model, struct core *core, enum level level)
 {
-	return &(level == LEVEL_L3 ? walk->model->cores : walk->core)->caches[level];
+	return &(level == LEVEL_L3 ? model->cores : core)->caches[level];
 }
 
-/* Touch each line of these bytes, and fill misses from the next level. Returns how many lines. */
+/* Charge @insn with a miss, and fill @line from the levels behind. */
 /* NOLINTNEXTLINE(misc-no-recursion): once for each level */
-static uint64_t touch(const struct walk *walk, enum level level, uint64_t address, uint64_t size,
-		      const struct qt_insn *insn)
+static void fill(struct model *model, struct core *core, enum level level, uint64_t line,
+		 const struct qt_insn *insn)
 {
-	struct model *model = walk->model;
-	struct cache *cache = cache_at(walk, level);
-	unsigned shift = cache->finder.line_shift;
-	uint64_t count = 1 + lines_crossed(address, size, shift);
+	struct cache *cache = cache_at(model, core, level);
+	enum level next = level_behind(model, level);
 
-	for (uint64_t i = 0, line = address >> shift; i < count; i++, line++) {
-		if (cache_touch(cache, line, ++model->now))
-			continue;
-		enum level next = level_behind(model, level);
+	cache->misses++;
+	model->misses[insn->id].at[level]++;
+	if (next == LEVELS)
+		return;
+	struct cache *behind = cache_at(model, core, next);
+	uint64_t address = line << cache->finder.line_shift;
+	unsigned shift = behind->finder.line_shift;
+	uint64_t count = 1 + lines_crossed(address, UINT64_C(1) << cache->finder.line_shift, shift);
 
-		cache->misses++;
-		model->misses[insn->id].at[level]++;
-		if (next != LEVELS) {
-			uint64_t lines =
-				touch(walk, next, line << shift, UINT64_C(1) << shift, insn);
-
-			cache_at(walk, next)->accesses += lines;
-		}
+	behind->accesses += count;
+	for (line = address >> shift; count--; line++) {
+		if (!cache_touch(behind, line, ++model->now))
+			fill(model, core, next, line, insn);
 	}
-	return count;
 }
 
-/* Every access is counted as one line beforehand, so only the difference is added here. */
-static void slow_access(struct walk *walk, const struct qt_path *path, const struct qt_site *site,
-			uint32_t access)
+/* The levels behind see both sides' misses in their true order: a fetch, then its accesses. */
+static void fill_all(struct model *model, struct core *core, const struct front *front,
+		     enum level code_level, enum level data_level)
 {
-	enum level level = walk->front->data;
-	uint64_t lines = 0;
+	const struct miss_list *code = &front->code_misses, *data = &front->data_misses;
 
-	if (!device_has(&walk->devices, access))
-		lines = touch(walk, level, walk->addresses[access] ^ walk->data_mark, site->size,
-			      &path->insns[site->insn]);
-	cache_at(walk, level)->accesses += lines - 1;
-}
+	for (size_t c = 0, d = 0; c < code->count || d < data->count;) {
+		bool fetch = d == data->count ||
+			     (c < code->count && code->items[c].place <= data->items[d].place);
+		const struct miss *miss = fetch ? &code->items[c++] : &data->items[d++];
 
-/* Fetches and accesses in their exact order, which matters to the levels that see both. */
-static void slow_step(struct walk *walk, const struct qt_path *path, uint32_t access)
-{
-	uint64_t mark = spaces_share(path->block) ? 0 : walk->code_mark;
-	uint32_t site = 0;
-
-	for (uint32_t i = 0; i < qt_path_shown(path); i++) {
-		const struct qt_insn *insn = &path->insns[i];
-
-		touch(walk, walk->front->code, insn->pc ^ mark, insn->size, insn);
-		for (; site < path->site_count && path->sites[site].insn == i; site++)
-			slow_access(walk, path, &path->sites[site], access + site);
+		fill(model, core, fetch ? code_level : data_level, miss->line, miss->insn);
 	}
-	if (walk->devices.access < access + path->site_count)
-		device_has(&walk->devices, access + path->site_count);
-}
-
-/* Hits change only the order of use, so after a failure slow_step() can do them again. */
-static inline bool quick_fetch(struct finder code, const struct plan *plan, uint64_t line_mark,
-			       uint64_t *now)
-{
-	uint64_t first = plan->first_line ^ (plan->shared ? 0 : line_mark);
-
-	if (plan->irregular || !cache_quick_hit(code, first, ++*now))
-		return false;
-	for (uint32_t i = 1; __builtin_expect(i < plan->more_lines, 0); i++) {
-		if (!cache_quick_hit(code, first + i, ++*now))
-			return false;
-	}
-	/* For code in one line, touching it twice is cheaper than a branch. */
-	return cache_quick_hit(code, first + plan->more_lines, ++*now);
-}
-
-static void walk_chunk(struct walk *walk)
-{
-	const struct qt_chunk *chunk = walk->chunk;
-	const struct finder code = cache_at(walk, walk->front->code)->finder;
-	const struct finder data = cache_at(walk, walk->front->data)->finder;
-	const struct plan *plans = walk->front->plans;
-	const uint64_t *addresses = walk->addresses;
-	const uint64_t line_mark = walk->code_mark >> code.line_shift;
-	const uint64_t data_mark = walk->data_mark;
-	const uint32_t *end = chunk->steps + chunk->step_count;
-	uint64_t now = walk->model->now;
-	uint64_t fetches = 0;
-	uint32_t access = 0;
-
-	for (const uint32_t *step = chunk->steps; step != end; step++) {
-		const struct plan *plan = &plans[*step];
-		uint32_t stop = access + plan->site_count;
-
-		fetches += plan->fetches;
-		if (__builtin_expect(stop > walk->devices.access ||
-					     !quick_fetch(code, plan, line_mark, &now),
-				     0)) {
-			walk->model->now = now;
-			slow_step(walk, chunk->paths[*step], access);
-			now = walk->model->now;
-			access = stop;
-		}
-		for (const struct qt_site *site = plan->sites; access < stop; site++, access++) {
-			uint64_t address = addresses[access] ^ data_mark;
-			uint64_t line = address >> data.line_shift;
-
-			if (__builtin_expect((address + site->size - 1) >> data.line_shift ==
-							     line &&
-						     cache_quick_hit(data, line, ++now),
-					     1))
-				continue;
-			walk->model->now = now;
-			slow_access(walk, chunk->paths[*step], site, access);
-			now = walk->model->now;
-		}
-	}
-	walk->model->now = now;
-	cache_at(walk, walk->front->code)->accesses += fetches;
-	cache_at(walk, walk->front->data)->accesses += access;
-}
-
-static bool make_plans(struct model *model, struct front *front, const struct qt_chunk *chunk)
-{
-	unsigned shift = model->cores->caches[front->code].finder.line_shift;
-
-	if (!ARRAY_RESERVE(front->plans, front->plan_capacity, chunk->path_count))
-		return false;
-	for (; front->plan_count < chunk->path_count; front->plan_count++) {
-		const struct qt_path *path = chunk->paths[front->plan_count];
-		const struct qt_block *block = path->block;
-
-		if (!ARRAY_RESERVE(model->misses, model->miss_capacity,
-				   (size_t)block->insns[block->insn_count - 1].id + 1))
-			return false;
-		front->plans[front->plan_count] = make_plan(path, shift);
-	}
-	return true;
 }
 
 int model_run(struct model *model, const struct qt_chunk *chunk)
 {
-	struct walk walk = {
-		.model = model,
-		.front = &model->caches,
-		.core = &model->cores[chunk->stream->cpu % model->config.cores],
+	struct core *core = &model->cores[chunk->stream->cpu % model->config.cores];
+	size_t insns = qt_trace_count(chunk->trace, QT_INSNS);
+	struct front_job job = {
 		.chunk = chunk,
+		.code = &core->caches[LEVEL_L1I],
+		.data = &core->caches[LEVEL_L1D],
 		.addresses = memory_addresses(chunk),
-		.devices = device_first(chunk),
+		.skips_devices = true,
 	};
 
-	if (!spaces_mark(&model->spaces, chunk, &walk.code_mark) ||
-	    !make_plans(model, &model->caches, chunk))
+	if (!spaces_mark(&model->spaces, chunk, &job.code_mark) ||
+	    !ARRAY_RESERVE(model->misses, model->miss_capacity, insns))
 		return -QT_ENOMEM;
-	walk.data_mark = chunk->physical ? 0 : walk.code_mark;
-	walk_chunk(&walk);
+	job.data_mark = chunk->physical ? 0 : job.code_mark;
+	if (!front_run(&model->caches, &job))
+		return -QT_ENOMEM;
+	fill_all(model, core, &model->caches, LEVEL_L1I, LEVEL_L1D);
 	if (!model->config.present[LEVEL_DTLB])
 		return 0;
-	if (!make_plans(model, &model->tlbs, chunk))
-		return -QT_ENOMEM;
 	/* TLBs see virtual addresses, those of devices too. */
-	walk.front = &model->tlbs;
-	walk.addresses = chunk->addresses;
-	walk.data_mark = walk.code_mark;
-	walk.devices.access = UINT32_MAX;
-	walk_chunk(&walk);
+	job.code = &core->caches[LEVEL_ITLB];
+	job.data = &core->caches[LEVEL_DTLB];
+	job.addresses = chunk->addresses;
+	job.data_mark = job.code_mark;
+	job.skips_devices = false;
+	if (!front_run(&model->tlbs, &job))
+		return -QT_ENOMEM;
+	fill_all(model, core, &model->tlbs, LEVEL_ITLB, LEVEL_DTLB);
 	return 0;
 }
 

@@ -30,12 +30,6 @@ struct misses {
 
 struct model;
 
-/* The fetches that count here. That of an instruction under way counts where it retires. */
-static inline uint32_t path_fetched(const struct qt_path *path)
-{
-	return path->flags & QT_PATH_OPEN ? path->insn_count : qt_path_shown(path);
-}
-
 /* Just the L1 caches, and the default geometry for every level. */
 struct model_config model_defaults(void);
 
