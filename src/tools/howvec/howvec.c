@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/map.h"
 #include "tools/common/tool.h"
 #include "tools/howvec/classes.h"
 
@@ -27,9 +28,10 @@ struct howvec {
 	size_t choice_count, choice_capacity;
 	const struct class_set *set;
 	uint64_t singly, by_mnemonic, left_out; /* a bit for each class */
-	struct row *rows; /* one for each instruction that ran */
+	struct row *rows; /* each for one or more instructions that ran */
 	size_t row_count, row_capacity;
 	uint64_t total;
+	struct map alike; /* from a hash of class and mnemonic to a row's index plus 1 */
 };
 
 /* A table whose rows are sums over instructions with an equal key. */
@@ -90,46 +92,6 @@ static int howvec_start(struct qt_run *run, void *state)
 	return 0;
 }
 
-static int add_block(struct howvec *how, const struct qt_trace *trace, const struct qt_block *block,
-		     const uint64_t *counts)
-{
-	for (const struct qt_insn *insn = block->insns; insn < block->insns + block->insn_count;
-	     insn++) {
-		struct row row = { block, insn, .count = counts[insn->id] };
-
-		if (!row.count)
-			continue;
-		row.details = qt_insn_details(trace, block, insn);
-		row.insn_class = class_of(how->set, block, insn, row.details);
-		if (how->left_out >> row.insn_class & 1)
-			continue;
-		if (!ARRAY_RESERVE(how->rows, how->row_capacity, how->row_count + 1))
-			return -QT_ENOMEM;
-		how->rows[how->row_count++] = row;
-		how->total += row.count;
-	}
-	return 0;
-}
-
-static int count_insns(struct qt_run *run, struct howvec *how)
-{
-	const struct qt_trace *trace = qt_run_trace(run);
-	const uint64_t *path_counts = qt_run_path_counts(run);
-	uint64_t *counts = calloc(qt_trace_count(trace, QT_INSNS) + 1, sizeof(*counts));
-	int err = counts ? 0 : -QT_ENOMEM;
-
-	for (uint32_t id = 0; !err && id < qt_trace_count(trace, QT_PATHS); id++) {
-		const struct qt_path *path = qt_trace_path(trace, id);
-
-		for (uint32_t i = 0; i < path->insn_count; i++)
-			counts[path->insns[i].id] += path_counts[id];
-	}
-	for (uint32_t id = 0; !err && id < qt_trace_count(trace, QT_BLOCKS); id++)
-		err = add_block(how, trace, qt_trace_block(trace, id), counts);
-	free(counts);
-	return err;
-}
-
 static int by_class(const struct row *a, const struct row *b)
 {
 	return COMPARE(a->insn_class, b->insn_class);
@@ -154,6 +116,68 @@ static int by_opcode(const struct row *a, const struct row *b)
 	if (!order)
 		order = memcmp(a->insn->bytes, b->insn->bytes, a->insn->size);
 	return order ? order : by_class(a, b);
+}
+
+/* Instructions that no table tells apart share a row, which leaves few to sort. */
+static int keep_row(struct howvec *how, const struct row *row)
+{
+	uint64_t hash = row->insn_class;
+
+	for (const char *letter = row->details->mnemonic; *letter; letter++)
+		hash = hash * 131 + (uint8_t)*letter;
+	size_t *index = map_insert(&how->alike, hash, sizeof(*index));
+
+	if (!index || !ARRAY_RESERVE(how->rows, how->row_capacity, how->row_count + 1))
+		return -QT_ENOMEM;
+	struct row *like = *index ? &how->rows[*index - 1] : NULL;
+
+	if (like && !(how->singly >> row->insn_class & 1) && by_mnemonic(like, row) == 0 &&
+	    by_extension(like, row) == 0) {
+		like->count += row->count;
+	} else {
+		how->rows[how->row_count++] = *row;
+		*index = how->row_count;
+	}
+	return 0;
+}
+
+static int add_block(struct howvec *how, const struct qt_trace *trace, const struct qt_block *block,
+		     const uint64_t *counts)
+{
+	for (const struct qt_insn *insn = block->insns; insn < block->insns + block->insn_count;
+	     insn++) {
+		struct row row = { block, insn, .count = counts[insn->id] };
+
+		if (!row.count)
+			continue;
+		row.details = qt_insn_details(trace, block, insn);
+		row.insn_class = class_of(how->set, block, insn, row.details);
+		if (how->left_out >> row.insn_class & 1)
+			continue;
+		if (keep_row(how, &row))
+			return -QT_ENOMEM;
+		how->total += row.count;
+	}
+	return 0;
+}
+
+static int count_insns(struct qt_run *run, struct howvec *how)
+{
+	const struct qt_trace *trace = qt_run_trace(run);
+	const uint64_t *path_counts = qt_run_path_counts(run);
+	uint64_t *counts = calloc(qt_trace_count(trace, QT_INSNS) + 1, sizeof(*counts));
+	int err = counts ? 0 : -QT_ENOMEM;
+
+	for (uint32_t id = 0; !err && id < qt_trace_count(trace, QT_PATHS); id++) {
+		const struct qt_path *path = qt_trace_path(trace, id);
+
+		for (uint32_t i = 0; i < path->insn_count; i++)
+			counts[path->insns[i].id] += path_counts[id];
+	}
+	for (uint32_t id = 0; !err && id < qt_trace_count(trace, QT_BLOCKS); id++)
+		err = add_block(how, trace, qt_trace_block(trace, id), counts);
+	free(counts);
+	return err;
 }
 
 static int compare_keys(const void *left, const void *right, void *view)
@@ -274,6 +298,7 @@ static void howvec_free(void *state)
 
 	free(how->choices);
 	free(how->rows);
+	map_free(&how->alike);
 }
 
 static const struct qt_option howvec_options[] = {
