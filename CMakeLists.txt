@@ -35,7 +35,11 @@ set(library_deps PkgConfig::DEPS ${IBERTY} PkgConfig::PACKERS BZip2::BZip2 Threa
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|plugin)/")
-add_library(objects OBJECT ${library_sources})
+set(page ${PROJECT_SOURCE_DIR}/src/tools/report/page)
+file(GLOB page_files CONFIGURE_DEPENDS ${page}/*)
+add_custom_command(OUTPUT page.c DEPENDS ${page_files} cmake/embed.cmake VERBATIM
+	COMMAND ${CMAKE_COMMAND} -DFOLDER=${page} -DOUTPUT=page.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+add_library(objects OBJECT ${library_sources} page.c)
 target_link_libraries(objects PUBLIC ${library_deps})
 set_source_files_properties(src/base/error.c PROPERTIES
 	COMPILE_DEFINITIONS QTRAIL_VERSION="${PROJECT_VERSION}")

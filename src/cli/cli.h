@@ -26,8 +26,8 @@ struct command {
 	bool listens; /* it can follow `listen SOCKET` */
 };
 
-extern const struct command record_command, export_command, bbv_command, listen_command,
-	lockstep_command, repair_command, ctl_command, qemu_command, help_command;
+extern const struct command record_command, report_command, export_command, bbv_command,
+	listen_command, lockstep_command, repair_command, ctl_command, qemu_command, help_command;
 
 /* NULL past the last, or for an unknown name. */
 const struct command *command_at(size_t index);

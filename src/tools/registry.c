@@ -31,6 +31,7 @@
 	TOOL(export_lcov) \
 	TOOL(export_tenet) \
 	TOOL(export_llvm_profgen) \
+	TOOL(report) \
 	TOOL(record) \
 	TOOL(howvec) \
 	TOOL(syscalls) \

@@ -42,9 +42,10 @@ int curve_run(struct curve *curve, const struct qt_chunk *chunk)
 	return ok ? 0 : -QT_ENOMEM;
 }
 
-/* 1, 2, 3, 4, 6, 8, 12, 16... */
-static uint64_t next_size(uint64_t lines)
+uint64_t curve_next(const struct curve *curve, uint64_t lines)
 {
+	if (lines >= MAX_OF(curve->data.times.count, curve->code.times.count))
+		return 0;
 	return is_power_of_two(lines) ? lines + (lines + 1) / 2 : lines + lines / 3;
 }
 
@@ -55,11 +56,10 @@ int curve_report(struct qt_run *run, const struct curve *curve)
 		{ "data_miss_rate", QT_COL_RATIO }, { "code_misses", QT_COL_COUNT },
 		{ "code_miss_rate", QT_COL_RATIO },
 	};
-	uint64_t footprint = MAX_OF(curve->data.times.count, curve->code.times.count);
 	struct qt_table *table;
 	int err = qt_run_table(run, &TABLE_SPEC("curve", columns, 0), &table);
 
-	for (uint64_t lines = 1; !err; lines = next_size(lines)) {
+	for (uint64_t lines = 1; lines && !err; lines = curve_next(curve, lines)) {
 		uint64_t data = reuse_misses(&curve->data, lines);
 		uint64_t code = reuse_misses(&curve->code, lines);
 		union qt_cell cells[] = {
@@ -71,8 +71,6 @@ int curve_report(struct qt_run *run, const struct curve *curve)
 		};
 
 		err = qt_table_add_row(table, cells);
-		if (lines >= footprint)
-			break;
 	}
 	return err;
 }

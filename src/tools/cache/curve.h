@@ -16,6 +16,8 @@ struct curve {
 
 /* Pass chunks in the order of stamps. */
 int curve_run(struct curve *curve, const struct qt_chunk *chunk);
+/* The size after @lines, as in 1, 2, 3, 4, 6, 8, 12; or 0 if that one holds everything. */
+uint64_t curve_next(const struct curve *curve, uint64_t lines);
 int curve_report(struct qt_run *run, const struct curve *curve);
 void curve_free(struct curve *curve);
 

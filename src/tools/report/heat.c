@@ -1,0 +1,165 @@
+/* Loads and stores over time. Bands of addresses double in size whenever too many are in use. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/common/devices.h"
+#include "tools/report/report.h"
+
+#define FIRST_SHIFT 6
+
+struct band {
+	uint64_t number; /* its address over its size */
+	uint64_t sample; /* an address in it that this process used */
+	const struct qt_process *process;
+	uint64_t counts[2][COLUMNS]; /* loads, stores */
+};
+
+uint64_t heat_band_size(const struct heat *heat)
+{
+	return UINT64_C(1) << (FIRST_SHIFT + heat->doublings);
+}
+
+static void double_bands(struct heat *heat)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < heat->band_count; i++) {
+		struct band *band = heat->bands[i];
+
+		band->number /= 2;
+		if (!kept || heat->bands[kept - 1]->number != band->number) {
+			heat->bands[kept++] = band;
+			continue;
+		}
+		for (size_t column = 0; column < COLUMNS; column++) {
+			heat->bands[kept - 1]->counts[0][column] += band->counts[0][column];
+			heat->bands[kept - 1]->counts[1][column] += band->counts[1][column];
+		}
+		free(band);
+	}
+	heat->band_count = kept;
+	heat->doublings++;
+	memset((void *)heat->recent, 0, sizeof(heat->recent));
+}
+
+/* The index of the first band from @number up. */
+static size_t search(const struct heat *heat, uint64_t number)
+{
+	size_t first = 0;
+
+	for (size_t end = heat->band_count; first < end;) {
+		size_t middle = (first + end) / 2;
+
+		if (heat->bands[middle]->number < number)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return first;
+}
+
+/* NULL if out of memory. */
+static struct band *band_of(struct heat *heat, const struct qt_process *process, uint64_t address)
+{
+	for (;; double_bands(heat)) {
+		uint64_t number = address / heat_band_size(heat);
+		size_t at = search(heat, number);
+
+		if (at < heat->band_count && heat->bands[at]->number == number)
+			return heat->recent[number % BAND_SLOTS] = heat->bands[at];
+		if (heat->band_count == MAX_BANDS)
+			continue;
+		struct band *band = calloc(1, sizeof(*band));
+
+		if (!band)
+			return NULL;
+		band->number = number;
+		band->sample = address;
+		band->process = process;
+		for (size_t i = heat->band_count++; i > at; i--)
+			heat->bands[i] = heat->bands[i - 1];
+		return heat->bands[at] = band;
+	}
+}
+
+int heat_read(struct heat *heat, const struct qt_chunk *chunk, const struct span *span,
+	      const uint8_t *stores)
+{
+	const uint64_t *addresses = memory_addresses(chunk);
+
+	for (uint32_t i = span->access; i < span->access_end; i++) {
+		uint64_t number = addresses[i] >> (FIRST_SHIFT + heat->doublings);
+		struct band *band = heat->recent[number % BAND_SLOTS];
+
+		if (!band || band->number != number)
+			band = band_of(heat, chunk->stream->process, addresses[i]);
+		if (!band)
+			return -QT_ENOMEM;
+		band->counts[stores[i]][span->column]++;
+	}
+	return 0;
+}
+
+void heat_widen(struct heat *heat)
+{
+	for (size_t i = 0; i < heat->band_count; i++) {
+		pair_columns(heat->bands[i]->counts[0]);
+		pair_columns(heat->bands[i]->counts[1]);
+	}
+}
+
+/* The object that fills the band, or else its mapping. Neither says where physical memory is. */
+static const char *band_name(const struct report *report, const struct band *band)
+{
+	uint64_t size = heat_band_size(&report->heat);
+
+	if (qt_trace_info(report->trace)->system)
+		return NULL;
+	const struct qt_mapping *mapping =
+		qt_trace_mapping_at(report->trace, band->process, band->sample);
+	const struct qt_symbol *symbol =
+		qt_symbol_at(report->trace, mapping, band->number * size + size / 2, NULL);
+
+	if (symbol && symbol->size >= size)
+		return symbol->name;
+	return mapping ? mapping->name : NULL;
+}
+
+int heat_write(struct report *report)
+{
+	static const struct qt_column columns[] = {
+		{ "address", QT_COL_ADDRESS },
+		{ "name", QT_COL_TEXT, FILE_WIDTH },
+		{ "loads", QT_COL_JSON },
+		{ "stores", QT_COL_JSON },
+	};
+	const struct heat *heat = &report->heat;
+	int err = 0;
+
+	json_table(&report->json, "heat", columns, QT_COUNT(columns));
+	for (size_t i = 0; !err && i < heat->band_count; i++) {
+		const struct band *band = heat->bands[i];
+		char *loads = columns_text(report, band->counts[0]);
+		char *stores = columns_text(report, band->counts[1]);
+		union qt_cell cells[] = {
+			{ band->number * heat_band_size(heat) },
+			{ .text = band_name(report, band) },
+			{ .text = loads },
+			{ .text = stores },
+		};
+
+		if (loads && stores)
+			json_row(&report->json, cells);
+		else
+			err = -QT_ENOMEM;
+		free(loads);
+		free(stores);
+	}
+	return err;
+}
+
+void heat_free(struct heat *heat)
+{
+	for (size_t i = 0; i < heat->band_count; i++)
+		free(heat->bands[i]);
+}

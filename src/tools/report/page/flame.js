@@ -1,0 +1,108 @@
+// The flame graph. Only the frames that are wide enough to see are in the document.
+"use strict";
+
+const FRAME_HEIGHT = 21;
+const THINNEST = 1 / 1200;
+
+function frameTree() {
+  const root = { name: "all", self: 0, total: run.instructions, depth: 0, start: 0, children: [] };
+  const frames = [];
+
+  for (const { parent, function: id, self, total } of data.frames) {
+    const fn = data.functions[id];
+    const caller = frames[parent] ?? root;
+    frames.push({ fn, name: fn.name, self, total, caller, depth: caller.depth + 1, children: [] });
+    caller.children.push(frames.at(-1));
+  }
+  for (const frame of [root, ...frames]) {
+    let start = frame.start;
+    for (const child of frame.children.sort((a, b) => b.total - a.total)) {
+      child.start = start;
+      start += child.total;
+    }
+  }
+  return root;
+}
+
+function describeFrame({ fn, name, self, total }) {
+  return `${counted(total, "instruction")} (${percent(total / run.instructions)}), ` +
+    `${grouped(self)} of them its own: ${name}${fn?.module ? ` in ${fn.module}` : ""}`;
+}
+
+function showFlame() {
+  const section = find("#flame");
+  const chart = section.querySelector(".chart");
+  const search = section.querySelector("input");
+  const root = frameTree();
+  let zoomed = root, chosen = root, shown;
+
+  const matches = frame => frame.fn && search.value &&
+    frame.name.toLowerCase().includes(search.value.toLowerCase());
+  // A match within a match counts once.
+  const matched = frame => matches(frame) ? frame.total : sum(frame.children.map(matched));
+  const tell = frame => { section.querySelector("output").textContent = describeFrame(frame); };
+
+  function place(frame) {
+    const above = frame.depth < zoomed.depth;
+    const left = above ? 0 : (frame.start - zoomed.start) / zoomed.total;
+    const width = above ? 1 : frame.total / zoomed.total;
+
+    shown.set(frame, html("div", {
+      class: `frame${above ? " above" : ""}${matches(frame) ? " match" : ""}`,
+      style: `left:${100 * left}%;width:${100 * width}%;top:${frame.depth * FRAME_HEIGHT}px;` +
+        `--hue:${colourOf(frame.fn)}`,
+      onclick: () => zoom(frame),
+      onpointerenter: () => tell(frame),
+    }, width > 0.015 ? frame.name : ""));
+    if (!above) frame.children.filter(child => child.total >= THINNEST * zoomed.total).forEach(place);
+  }
+
+  function draw() {
+    shown = new Map();
+    for (let frame = zoomed; frame; frame = frame.caller) place(frame);
+    const depth = largest([...shown.keys()].map(frame => frame.depth)) + 1;
+    chart.replaceChildren(html("div", {
+      class: search.value ? "frames searching" : "frames", style: `height:${depth * FRAME_HEIGHT}px`,
+    }, [...shown.values()]));
+    find("#matches").textContent = search.value && `${percent(matched(root) / root.total)} matches`;
+    choose(chosen);
+  }
+
+  function choose(frame) {
+    shown.get(chosen)?.classList.remove("chosen");
+    chosen = frame;
+    shown.get(chosen).classList.add("chosen");
+    tell(chosen);
+  }
+
+  function zoom(frame) {
+    zoomed = chosen = frame;
+    draw();
+  }
+
+  function neighbour(key) {
+    const level = [...shown.keys()].filter(frame => frame.depth === chosen.depth);
+    return {
+      ArrowUp: chosen.caller,
+      ArrowDown: chosen.children.find(child => shown.has(child)),
+      ArrowLeft: level[level.indexOf(chosen) - 1],
+      ArrowRight: level[level.indexOf(chosen) + 1],
+    }[key];
+  }
+
+  chart.addEventListener("keydown", event => {
+    if (event.key === "Enter") zoom(chosen);
+    else if (event.key === "Escape") zoom(root);
+    else if (event.key.startsWith("Arrow")) choose(neighbour(event.key) ?? chosen);
+    else return;
+    event.preventDefault();
+    shown.get(chosen).scrollIntoView({ block: "nearest" });
+  });
+  search.addEventListener("input", draw);
+  addEventListener("keydown", event => {
+    if (event.key !== "/" || event.target.matches("input")) return;
+    event.preventDefault();
+    search.focus();
+  });
+  draw();
+}

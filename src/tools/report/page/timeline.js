@@ -1,0 +1,105 @@
+// What each thread ran over time, the phases of the run, and when events came.
+"use strict";
+
+// A mix maps functions to their instructions. The key undefined stands for all the others.
+function addToMix(mix, entries) {
+  for (const [fn, count] of entries) mix.set(fn, (mix.get(fn) ?? 0) + count);
+  return mix;
+}
+
+const mixTotal = mix => sum([...mix.values()]);
+const busiest = mix => [...mix].filter(([fn]) => fn).sort((a, b) => b[1] - a[1]);
+
+// The share of their instructions that two mixes spend alike.
+function overlap(a, b) {
+  const [totalA, totalB] = [mixTotal(a), mixTotal(b)];
+  return sum([...a].map(([fn, count]) => Math.min(count / totalA, ratio(b.get(fn) ?? 0, totalB))));
+}
+
+// Neighbours are joined, the most alike first, for as long as they are alike or one is tiny.
+function findPhases(mixes) {
+  const ALIKE = 0.5;
+  const tiny = mixes.length / 100;
+  const phases = mixes.map((mix, first) => ({ first, length: 1, mix: new Map(mix) }));
+  const pull = i => {
+    const alike = overlap(phases[i].mix, phases[i + 1].mix);
+    const forced = [phases[i], phases[i + 1]].some(({ length, mix }) => length < tiny || !mix.size);
+    return alike >= ALIKE ? 1 + alike : forced ? alike : -1;
+  };
+  const pulls = phases.slice(1).map((_, i) => pull(i));
+
+  for (let most; (most = Math.max(-1, ...pulls)) >= 0;) {
+    const i = pulls.indexOf(most);
+    const [next] = phases.splice(i + 1, 1);
+    phases[i].length += next.length;
+    addToMix(phases[i].mix, next.mix);
+    pulls.splice(i, 1);
+    for (const near of [i - 1, i]) if (near in pulls) pulls[near] = pull(near);
+  }
+  return phases;
+}
+
+function phaseTrack(mixes) {
+  return track("phases", 20, findPhases(mixes).map(({ first, length, mix }) => {
+    const [fn] = busiest(mix)[0] ?? [];
+    return html("div", {
+      class: "phase", title: fn?.name ?? "",
+      style: `left:${100 * first / run.columns}%;width:${100 * length / run.columns}%;--hue:${colourOf(fn)}`,
+    }, fn?.name ?? "");
+  }));
+}
+
+// @layers are pairs of a colour and a height from 0 to 1 for each column. They are stacked.
+function bars(layers) {
+  const floor = new Array(run.columns).fill(1);
+  return svg("svg", { viewBox: `0 0 ${run.columns} 1`, preserveAspectRatio: "none", "shape-rendering": "crispEdges" },
+    layers.map(([colour, heights]) => svg("path", {
+      style: `fill:${colour}`,
+      d: heights.map((height, x) => height ? `M${x} ${floor[x] -= height}h1v${height}h-1z` : "").join(""),
+    })));
+}
+
+function threadName(thread) {
+  if (thread.threads > 1) return `${grouped(thread.threads)} others`;
+  return run.system ? `CPU ${thread.cpu}` : `${thread.tid} ${baseName(thread.program)}`;
+}
+
+function threadTrack(thread, mixes, totals) {
+  const share = count => mixes.map((mix, x) => ratio(count(mix), totals[x]));
+  const rest = mix => mixTotal(mix) - sum(coloured.map(fn => mix.get(fn) ?? 0));
+  return track(threadName(thread), clamp(Math.round(150 / data.threads.length), 16, 72), bars([
+    ...coloured.map(fn => [colourOf(fn), share(mix => mix.get(fn) ?? 0)]),
+    ["var(--rest)", share(rest)],
+  ]));
+}
+
+function markTrack({ topic, counts }) {
+  const most = largest(counts);
+  return track(topic, 14, bars([["var(--dim)", counts.map(count => count && 0.35 + 0.65 * count / most)]]));
+}
+
+function showTimeline() {
+  const section = find("#timeline");
+  const emptyMixes = () => Array.from({ length: run.columns }, () => new Map());
+  const byThread = data.threads.map(emptyMixes);
+  const all = emptyMixes();
+  const marks = data.marks.filter(({ counts }) => sum(counts));
+
+  for (const cell of data.timeline) {
+    for (const mixes of [all, byThread[cell.thread]])
+      addToMix(mixes[cell.column], [[data.functions[cell.function], cell.instructions]]);
+  }
+  const totals = all.map(mixTotal);
+
+  section.querySelector("p").append(
+    `What each ${run.system ? "CPU" : "thread"} ran, in steps of ${grouped(run.column_width)} instructions.`);
+  section.querySelector(".chart").append(phaseTrack(all),
+    ...data.threads.map((thread, i) => threadTrack(thread, byThread[i], totals)),
+    ...marks.map(markTrack), timeAxis());
+  section.querySelector(".legend").append(
+    ...coloured.map(fn => legendItem(colourOf(fn), fn.name)), legendItem("var(--rest)", "others"));
+  addCursor(section, run.columns, 1, x => `${timeOf(x)}: ` + [
+    ...busiest(all[x]).slice(0, 3).map(([fn, count]) => `${fn.name} ${percent(count / totals[x])}`),
+    ...marks.filter(({ counts }) => counts[x]).map(({ topic, counts }) => `${topic} ${grouped(counts[x])}`),
+  ].join(", "));
+}

@@ -1,0 +1,217 @@
+/* report: the models of profile, cache and predict in one pass, and a web page of their results. */
+#include "tools/report/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/cache/config.h"
+#include "tools/profile/profile.h"
+#include "tools/stack/analysis.h"
+
+#define DEFAULT_PREDICTOR "tage-sc-l"
+#define FLAME_DEPTH 200
+
+enum lane {
+	LANE_TIME,
+	LANE_PREDICTOR,
+	LANE_CACHES, /* this and the next need accesses */
+	LANE_CURVE,
+	LANES,
+};
+
+static struct report *with_defaults(struct report *report)
+{
+	if (!report->path) {
+		report->path = "report.html";
+		report->predictor_name = DEFAULT_PREDICTOR;
+		report->config = model_defaults();
+	}
+	return report;
+}
+
+static int report_option(struct qt_run *run, void *state, const char *name, const char *value)
+{
+	struct report *report = with_defaults(state);
+
+	if (strcmp(name, "output") == 0)
+		report->path = value;
+	else if (strcmp(name, "source") == 0)
+		report->source_folder = value;
+	else if (strcmp(name, "predictor") == 0)
+		report->predictor_name = value;
+	else
+		return cache_config_option(run, &report->config, name, value);
+	return 0;
+}
+
+static int report_setup(struct qt_run *run, void *state)
+{
+	struct report *report = with_defaults(state);
+	int err = cache_config_check(run, &report->config);
+
+	qt_run_want(run, QT_MEM);
+	qt_run_count_paths(run);
+	report->builder.max_depth = FLAME_DEPTH;
+	report->curve.line = report->config.geometry[LEVEL_L1D].line;
+	if (!err)
+		err = predictor_new(run, &report->predictor, report->predictor_name);
+	return err ? err : output_open(run, report->path, &report->output);
+}
+
+static int report_start(struct qt_run *run, void *state)
+{
+	struct report *report = state;
+	struct stack_client client = tree_client(&report->builder);
+
+	report->trace = qt_run_trace(run);
+	if (qt_trace_info(report->trace)->events & QT_MEM) {
+		report->caches = model_new(&report->config, qt_trace_info(report->trace));
+		if (!report->caches)
+			return -QT_ENOMEM;
+	}
+	qt_run_set_lanes(run, report->caches ? LANES : LANE_CACHES);
+	int err = stacks_start(run, state, &client);
+
+	return err ? err : predictor_start(report->predictor, report->trace);
+}
+
+static int follow_time(struct report *report, const struct qt_chunk *chunk)
+{
+	const uint8_t *stores = report->caches ? kinds_of(&report->kinds, chunk) : NULL;
+	int err = report->caches && !stores ? -QT_ENOMEM : stacks_walk(report->stacks, chunk);
+
+	while (!err && ruler_widen(&report->ruler, chunk)) {
+		heat_widen(&report->heat);
+		events_widen(&report->events);
+		err = timeline_widen(&report->timeline);
+	}
+	for (struct span span = { 0 }; !err && ruler_next(&report->ruler, chunk, &span);) {
+		err = timeline_read(&report->timeline, report->stacks, chunk, &span);
+		if (!err)
+			err = events_read(&report->events, chunk, &span, stores);
+		if (!err && stores)
+			err = heat_read(&report->heat, chunk, &span, stores);
+	}
+	return err;
+}
+
+static int report_ordered(struct qt_run *run, void *state, uint32_t lane,
+			  const struct qt_chunk *chunk, const struct qt_buffer *mapped)
+{
+	struct report *report = state;
+
+	(void)run, (void)mapped;
+	switch (lane) {
+	case LANE_TIME:
+		return follow_time(report, chunk);
+	case LANE_PREDICTOR:
+		return predictor_read(report->predictor, chunk);
+	case LANE_CACHES:
+		return model_run(report->caches, chunk);
+	default:
+		return curve_run(&report->curve, chunk);
+	}
+}
+
+static void measure(void *context, struct spot *spot)
+{
+	struct report *report = context;
+
+	predictor_measure(report->predictor, spot);
+	if (report->caches) {
+		struct misses misses = model_misses(report->caches, spot->insn);
+
+		spot->costs.of[COST_L1I] = misses.at[LEVEL_L1I];
+		spot->costs.of[COST_L1D] = misses.at[LEVEL_L1D];
+	}
+}
+
+static int write_data(struct report *report)
+{
+	static int (*const parts[])(struct report *) = {
+		functions_write, flame_write, code_write, timeline_write, heat_write, events_write,
+	};
+	int err = 0;
+
+	report->json.output = report->output;
+	for (size_t i = 0; !err && i < QT_COUNT(parts); i++)
+		err = parts[i](report);
+	if (!err)
+		err = culprits_write(report, "branches", COST_MISPREDICTIONS);
+	if (!err)
+		err = culprits_write(report, "misses", COST_L1D);
+	curve_write(report);
+	facts_write(report);
+	int finished = json_finish(&report->json);
+
+	return err ? err : finished;
+}
+
+static int report_report(struct qt_run *run, void *state)
+{
+	struct report *report = state;
+	int err = stacks_finish(report->stacks);
+
+	if (!err && !report->ruler.clock)
+		err = qt_run_fail(run, QT_EINVAL,
+				  "no instruction was selected, so nothing is written");
+	if (!err)
+		err = predictor_finish(report->predictor);
+	if (!err)
+		err = spots_collect(run, report->stacks, measure, report, &report->spots);
+	if (err)
+		return err;
+	output_write(report->output, report_page_head, strlen(report_page_head));
+	err = write_data(report);
+	output_write(report->output, report_page_tail, strlen(report_page_tail));
+	return err ? err : output_commit(report->output);
+}
+
+static void report_free(void *state)
+{
+	struct report *report = state;
+
+	stacks_free(report->stacks);
+	tree_builder_free(&report->builder);
+	predictor_free(report->predictor);
+	model_free(report->caches);
+	curve_free(&report->curve);
+	kinds_free(&report->kinds);
+	timeline_free(&report->timeline);
+	heat_free(&report->heat);
+	map_free(&report->events.tallies);
+	free(report->spots.items);
+	free(report->listed);
+	output_free(report->output);
+}
+
+static const struct qt_option report_options[] = {
+	{ "output", "FILE", NULL },
+	{ "source", "FOLDER", "where the source is, if it has moved" },
+	{ "predictor", "SPEC",
+	  "the branch predictor (" DEFAULT_PREDICTOR "); see qtrail help predict" },
+	{ "l1i", "SIZE,WAYS,LINE", "each core's instruction cache (16K,8,64)" },
+	{ "l1d", "SIZE,WAYS,LINE", "each core's data cache (16K,8,64)" },
+	{ NULL },
+};
+
+const struct qt_analysis qt_analysis_report = {
+	.size = sizeof(struct qt_analysis),
+	.api = QT_API_VERSION,
+	.events = QT_EXEC,
+	.name = "report",
+	.summary = "write a web page of the run: flame graph, timeline, memory and hot code",
+	.help = "The page is one file that opens offline: report.html, unless -o names another.\n"
+		"It quotes the source lines of the hottest code.\n"
+		"\n"
+		"Example:\n"
+		"  qtrail report -o app.html -- ./app\n",
+	.options = report_options,
+	.state_size = sizeof(struct report),
+	.option = report_option,
+	.setup = report_setup,
+	.start = report_start,
+	.ordered = report_ordered,
+	.report = report_report,
+	.free_state = report_free,
+};

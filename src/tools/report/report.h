@@ -1,0 +1,117 @@
+/*
+ * The parts of the report. Each keeps a fixed number of rows at most, and cuts its texts, so the
+ * page stays under 10 MB whatever the guest does.
+ */
+#ifndef TOOLS_REPORT_REPORT_H
+#define TOOLS_REPORT_REPORT_H
+
+#include "tools/cache/curve.h"
+#include "tools/cache/model.h"
+#include "tools/common/kinds.h"
+#include "tools/report/json.h"
+#include "tools/report/ruler.h"
+#include "tools/stack/spots.h"
+#include "tools/stack/tree.h"
+
+/* Widths of columns of text. */
+#define NAME_WIDTH 240
+#define FILE_WIDTH 64
+#define CODE_WIDTH 96
+
+/* timeline.c: the instructions of each function, by thread and column. */
+struct timeline {
+	struct strand *strands; /* by stream */
+	size_t strand_capacity;
+	uint32_t *counts, *touched; /* of paths, within one span */
+	size_t count_capacity, touched_capacity;
+};
+
+/* heat.c: loads and stores, by band of addresses and column. */
+#define MAX_BANDS 256
+#define BAND_SLOTS 1024
+
+struct heat {
+	struct band *bands[MAX_BANDS]; /* by address */
+	size_t band_count;
+	unsigned doublings; /* of a band's size */
+	struct band *recent[BAND_SLOTS];
+};
+
+/* events.c: syscalls, signals, exceptions, accesses to devices and hits of probes. */
+enum topic {
+	TOPIC_SYSCALL,
+	TOPIC_SIGNAL,
+	TOPIC_EXCEPTION,
+	TOPIC_INTERRUPT,
+	TOPIC_DEVICE,
+	TOPIC_PROBE,
+	TOPICS,
+};
+
+struct events {
+	struct map tallies; /* by topic and number */
+	uint64_t marks[TOPICS][COLUMNS];
+	uint32_t next; /* in the present chunk */
+};
+
+struct report {
+	struct stacks *stacks;
+	const char *path, *source_folder, *predictor_name;
+	struct output *output;
+	struct tree_builder builder;
+	struct predictor *predictor;
+	struct model_config config;
+	struct model *caches; /* NULL if the trace has no accesses */
+	struct curve curve;
+	struct kinds kinds;
+	struct ruler ruler;
+	struct timeline timeline;
+	struct heat heat;
+	struct events events;
+
+	/* For writing the page. */
+	const struct qt_trace *trace;
+	struct json json;
+	struct spots spots;
+	struct costs totals;
+	uint64_t calls, function_count;
+	int32_t *listed; /* by a function's id, its row in the page, or -1 */
+};
+
+/* In these, @stores is from kinds_of(). Those that return int give 0 or -QT_ENOMEM. */
+int timeline_read(struct timeline *timeline, const struct stacks *stacks,
+		  const struct qt_chunk *chunk, const struct span *span);
+int timeline_widen(struct timeline *timeline);
+int timeline_write(struct report *report);
+void timeline_free(struct timeline *timeline);
+
+int heat_read(struct heat *heat, const struct qt_chunk *chunk, const struct span *span,
+	      const uint8_t *stores);
+void heat_widen(struct heat *heat);
+uint64_t heat_band_size(const struct heat *heat);
+int heat_write(struct report *report);
+void heat_free(struct heat *heat);
+
+int events_read(struct events *events, const struct qt_chunk *chunk, const struct span *span,
+		const uint8_t *stores);
+void events_widen(struct events *events);
+int events_write(struct report *report);
+
+/* functions.c. The first comes before all other tables, and fills listed and the totals. */
+int functions_write(struct report *report);
+int flame_write(struct report *report);
+
+/* code.c */
+int code_write(struct report *report);
+int culprits_write(struct report *report, const char *table, enum cost cost);
+
+/* summary.c */
+void facts_write(struct report *report);
+void curve_write(struct report *report);
+/* A JSON array of the columns that the run filled. The caller frees it; NULL if out of memory. */
+char *columns_text(const struct report *report, const uint64_t counts[COLUMNS]);
+
+/* The files of page/ as one, from cmake/embed.cmake: what comes before the data, and after. */
+extern const char report_page_head[], report_page_tail[];
+
+#endif

@@ -1,0 +1,135 @@
+/* The facts about the whole run, and its miss-ratio curve. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "tools/common/text.h"
+#include "tools/report/report.h"
+
+#define MAX_WORDS 64
+#define MAX_LIMITS 32
+
+static uint64_t filled_columns(const struct ruler *ruler)
+{
+	return ruler->clock / ruler_width(ruler) + 1;
+}
+
+char *columns_text(const struct report *report, const uint64_t counts[COLUMNS])
+{
+	struct text text = { 0 };
+
+	for (size_t i = 0; i < filled_columns(&report->ruler); i++)
+		text_add(&text, "%c%" PRIu64, i ? ',' : '[', counts[i]);
+	text_add(&text, "]");
+	if (!text.failed)
+		return text.buffer.data;
+	free(text.buffer.data);
+	return NULL;
+}
+
+static void write_command(struct json *json, const char *const *words)
+{
+	static const struct qt_column column = { "word", QT_COL_TEXT, NAME_WIDTH };
+
+	json_table(json, "command", &column, 1);
+	for (size_t i = 0; words && words[i] && i <= MAX_WORDS; i++)
+		json_row(json, &(union qt_cell){ .text = i < MAX_WORDS ? words[i] : "..." });
+}
+
+static void write_limits(struct json *json, const struct qt_trace *trace)
+{
+	static const struct qt_column columns[] = {
+		{ "name", QT_COL_TEXT, FILE_WIDTH },
+		{ "meaning", QT_COL_TEXT, 2 * NAME_WIDTH },
+	};
+	const struct qt_definition *limit;
+
+	json_table(json, "limits", columns, QT_COUNT(columns));
+	for (uint32_t i = 0;
+	     i < MAX_LIMITS && (limit = qt_trace_definition(trace, QT_DEFINE_LIMIT, i)); i++)
+		json_row(json,
+			 (union qt_cell[]){ { .text = limit->name }, { .text = limit->text } });
+}
+
+static union qt_cell truth(bool value)
+{
+	return (union qt_cell){ .text = value ? "true" : "false" };
+}
+
+void facts_write(struct report *report)
+{
+	static const struct qt_column columns[] = {
+		{ "version", QT_COL_TEXT, FILE_WIDTH },
+		{ "guest", QT_COL_TEXT, FILE_WIDTH },
+		{ "system", QT_COL_JSON },
+		{ "complete", QT_COL_JSON },
+		{ "has_accesses", QT_COL_JSON },
+		{ "status", QT_COL_NUMBER },
+		{ "processes", QT_COL_COUNT },
+		{ "instructions", QT_COL_COUNT },
+		{ "calls", QT_COL_COUNT },
+		{ "functions", QT_COL_COUNT },
+		{ "l1i_misses", QT_COL_COUNT },
+		{ "l1d_misses", QT_COL_COUNT },
+		{ "l1d_size", QT_COL_BYTES },
+		{ "l1d_ways", QT_COL_COUNT },
+		{ "line_size", QT_COL_BYTES },
+		{ "data_uses", QT_COL_COUNT },
+		{ "data_lines", QT_COL_COUNT },
+		{ "code_uses", QT_COL_COUNT },
+		{ "predictor", QT_COL_TEXT, NAME_WIDTH },
+		{ "mispredictions", QT_COL_COUNT },
+		{ "columns", QT_COL_COUNT },
+		{ "column_width", QT_COL_COUNT },
+		{ "band_size", QT_COL_BYTES },
+	};
+	const struct qt_info *info = qt_trace_info(report->trace);
+	const struct geometry *l1d = &report->config.geometry[LEVEL_L1D];
+	union qt_cell cells[] = {
+		{ .text = qt_version() },
+		{ .text = info->target },
+		truth(info->system),
+		truth(info->complete),
+		truth(report->caches),
+		{ .i64 = info->status },
+		{ qt_trace_count(report->trace, QT_PROCESSES) },
+		{ report->ruler.clock },
+		{ report->calls },
+		{ report->function_count },
+		{ report->totals.of[COST_L1I] },
+		{ report->totals.of[COST_L1D] },
+		{ l1d->size },
+		{ l1d->ways },
+		{ l1d->line },
+		{ report->curve.data.uses },
+		{ report->curve.data.times.count },
+		{ report->curve.code.uses },
+		{ .text = report->predictor_name },
+		{ report->totals.of[COST_MISPREDICTIONS] },
+		{ filled_columns(&report->ruler) },
+		{ ruler_width(&report->ruler) },
+		{ heat_band_size(&report->heat) },
+	};
+
+	_Static_assert(QT_COUNT(cells) == QT_COUNT(columns), "a cell for each column");
+	json_table(&report->json, "summary", columns, QT_COUNT(columns));
+	json_row(&report->json, cells);
+	write_command(&report->json, info->command);
+	write_limits(&report->json, report->trace);
+}
+
+void curve_write(struct report *report)
+{
+	static const struct qt_column columns[] = {
+		{ "size", QT_COL_BYTES },
+		{ "data_misses", QT_COL_COUNT },
+		{ "code_misses", QT_COL_COUNT },
+	};
+	const struct curve *curve = &report->curve;
+
+	json_table(&report->json, "curve", columns, QT_COUNT(columns));
+	for (uint64_t lines = report->caches != NULL; lines; lines = curve_next(curve, lines))
+		json_row(&report->json, (union qt_cell[]){ { lines * curve->line },
+							   { reuse_misses(&curve->data, lines) },
+							   { reuse_misses(&curve->code, lines) } });
+}

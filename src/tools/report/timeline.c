@@ -1,0 +1,221 @@
+/* What each thread ran in each column of time. */
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "tools/common/tool.h"
+#include "tools/report/report.h"
+
+#define MAX_THREADS 24 /* the others share one more row */
+#define MAX_FUNCTIONS 6 /* in a column of a thread; likewise */
+#define NO_FUNCTION UINT32_MAX
+
+struct strand {
+	const struct qt_stream *stream;
+	uint64_t instructions;
+	struct map cells; /* from a column and a function's id to instructions */
+};
+
+struct cell {
+	uint32_t column;
+	int32_t function; /* its row in the page, or -1 */
+	uint64_t instructions;
+};
+
+static int add(struct map *cells, uint64_t column, uint32_t function, uint64_t instructions)
+{
+	uint64_t *cell = map_insert(cells, column << 32 | function, sizeof(*cell));
+
+	if (!cell)
+		return -QT_ENOMEM;
+	*cell += instructions;
+	return 0;
+}
+
+int timeline_read(struct timeline *timeline, const struct stacks *stacks,
+		  const struct qt_chunk *chunk, const struct span *span)
+{
+	size_t touched = 0;
+	int err = 0;
+
+	if (!ARRAY_RESERVE(timeline->strands, timeline->strand_capacity,
+			   chunk->stream->id + (size_t)1) ||
+	    !ARRAY_RESERVE(timeline->counts, timeline->count_capacity, chunk->path_count) ||
+	    !ARRAY_RESERVE(timeline->touched, timeline->touched_capacity, chunk->path_count))
+		return -QT_ENOMEM;
+	struct strand *strand = &timeline->strands[chunk->stream->id];
+
+	strand->stream = chunk->stream;
+	for (uint32_t step = span->step; step < span->step_end; step++) {
+		if (!timeline->counts[chunk->steps[step]]++)
+			timeline->touched[touched++] = chunk->steps[step];
+	}
+	while (touched) {
+		uint32_t path = timeline->touched[--touched];
+
+		for (const struct stretch *part = stacks_stretch(stacks, path); part && !err;
+		     part = part->next) {
+			uint64_t instructions = (uint64_t)timeline->counts[path] * part->insn_count;
+
+			strand->instructions += instructions;
+			err = add(&strand->cells, span->column,
+				  part->owner ? part->owner->id : NO_FUNCTION, instructions);
+		}
+		timeline->counts[path] = 0;
+	}
+	return err;
+}
+
+/* Empty @from into @into, with its columns divided by @factor. */
+static int pour(struct map *into, struct map *from, uint32_t factor)
+{
+	const uint64_t *cell;
+	uint64_t key;
+	int err = 0;
+
+	for (size_t cursor = 0; !err && (cell = map_next(from, &cursor, &key));)
+		err = add(into, (key >> 32) / factor, (uint32_t)key, *cell);
+	map_free(from);
+	*from = (struct map){ 0 };
+	return err;
+}
+
+int timeline_widen(struct timeline *timeline)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < timeline->strand_capacity; i++) {
+		struct map wider = { 0 };
+
+		err = pour(&wider, &timeline->strands[i].cells, 2);
+		timeline->strands[i].cells = wider;
+	}
+	return err;
+}
+
+static int by_stream(const void *left, const void *right)
+{
+	const struct strand *a = left;
+	const struct strand *b = right;
+
+	return ORDER_OF(a->stream ? a->stream->id : 0, b->stream ? b->stream->id : 0);
+}
+
+static int by_work(const void *left, const void *right)
+{
+	int order = ORDER_OF(((const struct strand *)right)->instructions,
+			     ((const struct strand *)left)->instructions);
+
+	return order ? order : by_stream(left, right);
+}
+
+/* Within a column, the functions with a row come first, and of those the busiest. */
+static int by_column(const void *left, const void *right)
+{
+	const struct cell *a = left;
+	const struct cell *b = right;
+
+	if (a->column != b->column)
+		return ORDER_OF(a->column, b->column);
+	if ((a->function < 0) != (b->function < 0))
+		return a->function < 0 ? 1 : -1;
+	return a->instructions != b->instructions ? ORDER_OF(b->instructions, a->instructions)
+						  : ORDER_OF(a->function, b->function);
+}
+
+static int write_cells(struct report *report, size_t thread, const struct map *map)
+{
+	struct cell *cells = calloc(map->count + 1, sizeof(*cells));
+	const uint64_t *instructions;
+	size_t count = 0;
+	uint64_t key;
+
+	if (!cells)
+		return -QT_ENOMEM;
+	for (size_t cursor = 0; (instructions = map_next(map, &cursor, &key));) {
+		uint32_t id = (uint32_t)key;
+
+		cells[count++] =
+			(struct cell){ (uint32_t)(key >> 32),
+				       id == NO_FUNCTION ? -1 : report->listed[id], *instructions };
+	}
+	tool_sort(cells, count, sizeof(*cells), by_column);
+	for (size_t i = 0, first = 0; i < count; i++) {
+		struct cell cell = cells[i];
+
+		if (cell.column != cells[first].column)
+			first = i;
+		if (i - first == MAX_FUNCTIONS)
+			cell.function = -1;
+		while (cell.function < 0 && i + 1 < count && cells[i + 1].column == cell.column)
+			cell.instructions += cells[++i].instructions;
+		if (cell.instructions)
+			json_row(&report->json, (union qt_cell[]){ { thread },
+								   { cell.column },
+								   { .i64 = cell.function },
+								   { cell.instructions } });
+	}
+	free(cells);
+	return 0;
+}
+
+static void write_threads(struct report *report, size_t shown, size_t count)
+{
+	static const struct qt_column columns[] = {
+		{ "threads", QT_COL_COUNT },	  { "program", QT_COL_TEXT, NAME_WIDTH },
+		{ "tid", QT_COL_NUMBER },	  { "cpu", QT_COL_NUMBER },
+		{ "instructions", QT_COL_COUNT },
+	};
+
+	json_table(&report->json, "threads", columns, QT_COUNT(columns));
+	for (size_t i = 0; i < shown; i++) {
+		const struct strand *strand = &report->timeline.strands[i];
+		union qt_cell cells[] = {
+			{ i == MAX_THREADS ? count - MAX_THREADS : 1 },
+			{ .text = strand->stream->process->program },
+			{ .i64 = strand->stream->tid },
+			{ strand->stream->cpu },
+			{ strand->instructions },
+		};
+
+		json_row(&report->json, cells);
+	}
+}
+
+int timeline_write(struct report *report)
+{
+	static const struct qt_column columns[] = {
+		{ "thread", QT_COL_COUNT },
+		{ "column", QT_COL_COUNT },
+		{ "function", QT_COL_NUMBER },
+		{ "instructions", QT_COL_COUNT },
+	};
+	struct strand *strands = report->timeline.strands;
+	size_t capacity = report->timeline.strand_capacity;
+	size_t count = 0;
+	int err = 0;
+
+	tool_sort(strands, capacity, sizeof(*strands), by_work);
+	while (count < capacity && strands[count].instructions)
+		count++;
+	tool_sort(strands, MIN_OF(count, MAX_THREADS), sizeof(*strands), by_stream);
+	size_t shown = MIN_OF(count, MAX_THREADS + 1);
+
+	for (size_t i = shown; !err && i < count; i++) {
+		strands[MAX_THREADS].instructions += strands[i].instructions;
+		err = pour(&strands[MAX_THREADS].cells, &strands[i].cells, 1);
+	}
+	write_threads(report, shown, count);
+	json_table(&report->json, "timeline", columns, QT_COUNT(columns));
+	for (size_t i = 0; !err && i < shown; i++)
+		err = write_cells(report, i, &strands[i].cells);
+	return err;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->strand_capacity; i++)
+		map_free(&timeline->strands[i].cells);
+	free(timeline->strands);
+	free(timeline->counts);
+	free(timeline->touched);
+}
