@@ -14,4 +14,6 @@ target_link_libraries(describe PRIVATE static)
 
 add_library(fixed_layout MODULE fixed_layout.c)
 add_library(lazy_flush MODULE lazy_flush.c)
-add_custom_target(e2e-tools DEPENDS describe dump oracle fixed_layout lazy_flush)
+add_library(naive_cache MODULE naive_cache.c)
+target_link_libraries(naive_cache PRIVATE shared)
+add_custom_target(e2e-tools DEPENDS naive_cache describe dump oracle fixed_layout lazy_flush)
