@@ -1,0 +1,10 @@
+"""Read the execution of a QEMU guest, live or from a file. docs/python.md is the manual."""
+
+from ._library import Error, TraceWarning
+from .batch import Batch, EventKind
+from .parts import merge, part
+from .tools import Result, Table, Tool
+from .trace import Trace, open, run
+
+__all__ = ["Batch", "Error", "EventKind", "Result", "Table", "Tool", "Trace", "TraceWarning",
+           "merge", "open", "part", "run"]

@@ -1,0 +1,147 @@
+"""Finding libqtrail, calling it, and passing its errors and warnings on."""
+
+import ctypes
+import functools
+import os
+import shutil
+import warnings
+from collections.abc import Iterable
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+from . import _types as t
+
+SONAME = "libqtrail.so.0"
+Name = str | os.PathLike[str]
+
+_P = c_void_p
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "qt_address_of": (c_int, _P, _P, c_char_p, _P, _P, _P),
+    "qt_analysis_at": (POINTER(t.qt_analysis), c_size_t),
+    "qt_analysis_find": (POINTER(t.qt_analysis), c_char_p),
+    "qt_columns_fill": (c_int64, _P, _P, c_int, _P),
+    "qt_columns_free": (None, _P),
+    "qt_columns_new": (_P,),
+    "qt_disassemble": (c_char_p, _P, _P, _P),
+    "qt_pass_add": (c_int, _P, _P, _P, _P),
+    "qt_pass_free": (None, _P),
+    "qt_pass_merge": (c_int, _P, _P, _P, c_size_t, _P),
+    "qt_pass_new": (c_int, _P, _P, _P, _P),
+    "qt_pass_run": (c_int, _P, _P, _P),
+    "qt_pass_run_part": (c_int, _P, _P, _P, _P, _P),
+    "qt_pass_splits": (c_bool, _P),
+    "qt_report_finish": (c_int, _P, _P),
+    "qt_report_free": (None, _P),
+    "qt_report_new": (c_int, _P, _P, _P),
+    "qt_report_table_at": (_P, _P, c_size_t),
+    "qt_source_close": (None, _P),
+    "qt_source_frames": (c_int, _P, c_uint64, c_uint64, _P),
+    "qt_source_interrupt": (None, _P, c_int),
+    "qt_source_launch": (c_int, _P, _P, _P, _P, _P),
+    "qt_source_next": (c_int, _P, _P, _P),
+    "qt_source_open": (c_int, c_char_p, _P, _P, _P),
+    "qt_source_seek": (c_int, _P, c_uint64, _P),
+    "qt_source_trace": (_P, _P),
+    "qt_symbol_at": (POINTER(t.qt_symbol), _P, _P, c_uint64, _P),
+    "qt_table_describe": (POINTER(t.qt_table_spec), _P),
+    "qt_table_row": (_P, _P, c_size_t),
+    "qt_table_row_count": (c_size_t, _P),
+    "qt_trace_block": (POINTER(t.qt_block), _P, c_uint32),
+    "qt_trace_count": (c_uint32, _P, c_int),
+    "qt_trace_file": (POINTER(t.qt_file), _P),
+    "qt_trace_info": (POINTER(t.qt_info), _P),
+    "free": (None, _P),
+}
+
+
+class Error(Exception):
+    """A failure, with its cause and remedy. `code` is an enum qt_errno."""
+
+    def __init__(self, message: str, code: int = t.QT_EINVAL) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class TraceWarning(UserWarning):
+    """What the qtrail command would print as a warning."""
+
+
+def _find() -> str:
+    if chosen := os.environ.get("QTRAIL_LIBRARY"):
+        return chosen
+    # We are in PREFIX/lib/python3/dist-packages, or in a checkout, or were installed by pip.
+    above = Path(__file__).resolve().parents
+    folders = [*above[3:4], *[root / "build/lib" for root in above[2:3]]]
+    if command := shutil.which("qtrail"):
+        home = Path(command).resolve().parent
+        folders += [home.parent / "lib", home / "lib"]
+    return next((str(folder / SONAME) for folder in folders if (folder / SONAME).exists()), SONAME)
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    try:
+        found = ctypes.CDLL(_find())
+        for name, (result, *parameters) in _PROTOTYPES.items():
+            function = getattr(found, name)
+            function.restype, function.argtypes = result, parameters
+    except (OSError, AttributeError) as error:
+        raise Error(f"cannot load libqtrail ({error}); install qtrail and have it on PATH, or set "
+                    f"QTRAIL_LIBRARY to the path of {SONAME}", t.QT_ENOENT) from None
+    return found
+
+
+def call(function: Any, *arguments: Any) -> int:
+    """Call a function whose last parameter is a struct qt_error, and raise that."""
+    error = t.qt_error()
+    result: int = function(*arguments, ctypes.byref(error))
+    if result < 0:
+        raise Error(decode(error.message), -result)
+    return result
+
+
+def decode(text: bytes | None) -> str:
+    return (text or b"").decode(errors="backslashreplace")
+
+
+def encode(text: Name | None) -> bytes | None:
+    encoded = None if text is None else os.fsencode(text)
+    if encoded and b"\0" in encoded:
+        raise ValueError(f"{text!r} holds a NUL")
+    return encoded
+
+
+def strings(words: Name | Iterable[Name]) -> Any:
+    """A list that ends with NULL. One string is a list of one."""
+    listed = [words] if isinstance(words, (str, os.PathLike)) else list(words)
+    return (c_char_p * (len(listed) + 1))(*map(encode, listed))
+
+
+def unsigned(name: str, number: int) -> int:
+    """ctypes would wrap it round in silence."""
+    if not 0 <= number < 1 << 64:
+        raise ValueError(f"{name} cannot be {number}")
+    return number
+
+
+def view(address: int | None, size: int) -> Any:
+    """The library's memory as a buffer."""
+    return (ctypes.c_char * size).from_address(address) if address else b""
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, TraceWarning, stacklevel=3)
+
+
+class Mailbox:
+    """Holds the warnings of the library's threads until the caller's thread takes them."""
+
+    def __init__(self) -> None:
+        messages: list[str] = []
+        self.messages = messages
+        self.callback = t.Warn(lambda _, text: messages.append(decode(text)))
+
+    def take(self) -> list[str]:
+        return [self.messages.pop(0) for _ in range(len(self.messages))]

@@ -1,0 +1,143 @@
+"""The structures of include/qtrail, as far as they are used here.
+
+Each class is named after its struct, and leaves out fields only at the end.
+"""
+
+import ctypes
+from ctypes import (POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int32, c_size_t, c_uint8,
+                    c_uint16, c_uint32, c_uint64, c_void_p)
+from typing import Any
+
+Strings = POINTER(c_char_p)
+Warn = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
+
+
+def _all(kind: Any, names: str) -> list[Any]:
+    return [(name, kind) for name in names.split()]
+
+
+class Sized(Structure):
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(size=ctypes.sizeof(self), **fields)
+
+
+class qt_error(Structure):
+    _fields_ = [("code", c_int), ("message", c_char * 1020)]
+
+
+class qt_selection(Sized):
+    _fields_ = [("size", c_size_t), *_all(Strings, "only exclude"), *_all(c_char_p, "start stop"),
+                *_all(c_uint64, "skip count"),
+                *_all(c_char_p, "threads pids cpus privileges address_spaces"), ("flags", c_uint64)]
+
+
+class qt_open_opts(Sized):
+    _fields_ = [("size", c_size_t), ("selection", POINTER(qt_selection)), ("symbols", Strings),
+                ("sysroot", c_char_p), ("warn", Warn), ("warn_context", c_void_p)]
+
+
+class qt_launch_opts(Sized):
+    _fields_ = [("size", c_size_t), ("environment", Strings), ("qemu", c_char_p),
+                ("qemu_args", Strings), *_all(c_uint32, "events engine"),
+                *_all(c_uint64, "chunk_size buffers timeout_ms max_insns flags")]
+
+
+class qt_report_opts(Sized):
+    _fields_ = [("size", c_size_t), ("out", c_void_p), *_all(c_uint32, "format flags"),
+                ("tools", Strings), *_all(c_char_p, "table sort"), ("limit", c_uint64)]
+
+
+class qt_pass_opts(Sized):
+    _fields_ = [("size", c_size_t), ("workers", c_uint64), ("warn", Warn),
+                *_all(c_void_p, "progress context")]
+
+
+class qt_part_opts(Sized):
+    _fields_ = [("size", c_size_t), *_all(c_uint64, "first count warmup")]
+
+
+class qt_part(Structure):
+    _fields_ = [("data", c_void_p), ("size", c_size_t)]
+
+
+class qt_analysis(Structure):
+    _fields_ = [("size", c_size_t), *_all(c_uint32, "api events"), ("name", c_char_p)]
+
+
+class qt_column(Structure):
+    _fields_ = [("name", c_char_p), ("type", c_int), ("width", c_uint32)]
+
+
+class qt_table_spec(Structure):
+    _fields_ = [("size", c_size_t), ("name", c_char_p), ("columns", POINTER(qt_column)),
+                ("column_count", c_uint32)]
+
+
+class qt_info(Structure):
+    _fields_ = [("target", c_char_p), ("command", Strings),
+                *_all(c_uint32, "events engine word_size cpu_count"),
+                *_all(c_bool, "big_endian system complete"), ("status", c_int32)]
+
+
+class qt_file(Structure):
+    _fields_ = [("path", c_char_p), ("size", c_uint64), ("version", c_uint32), ("whole", c_bool),
+                ("frames", c_uint64)]
+
+
+class qt_process(Structure):
+    _fields_ = [("id", c_uint32), ("pid", c_int32)]
+
+
+class qt_stream(Structure):
+    _fields_ = [("id", c_uint32), ("tid", c_int32), ("cpu", c_uint32),
+                ("process", POINTER(qt_process))]
+
+
+class qt_mapping(Structure):
+    _fields_ = [*_all(c_uint32, "id protection"), *_all(c_uint64, "start end offset bias"),
+                *_all(c_void_p, "process module"), ("name", c_char_p)]
+
+
+class qt_symbol(Structure):
+    _fields_ = [("name", c_char_p)]
+
+
+class qt_insn(Structure):
+    _fields_ = [*_all(c_uint64, "pc target"), ("bytes", c_void_p), ("id", c_uint32),
+                *_all(c_uint8, "size flow"), ("flags", c_uint16)]
+
+
+class qt_block(Structure):
+    _fields_ = [*_all(c_uint32, "id insn_count"), ("pc", c_uint64), ("insns", POINTER(qt_insn)),
+                ("mapping", POINTER(qt_mapping))]
+
+
+class qt_event(Structure):
+    _fields_ = [*_all(c_uint16, "kind insn"), *_all(c_uint32, "step access number"),
+                *_all(c_uint64, "address value"), ("data", c_void_p),
+                *_all(c_uint32, "size reserved")]
+
+
+class qt_chunk(Structure):
+    _fields_ = [("trace", c_void_p), ("stream", POINTER(qt_stream)),
+                *_all(c_uint64, "stamp position insn_count address_space"), ("previous", c_void_p),
+                ("next_pc", c_uint64), ("paths", c_void_p), *_all(c_uint32, "path_count step_count"),
+                ("steps", c_void_p), *_all(c_uint32, "access_count event_count"),
+                *_all(c_void_p, "addresses values values_high physical"),
+                ("events", POINTER(qt_event))]
+
+
+QT_EINVAL, QT_ENOMEM, QT_ENOENT, QT_EMISSING = 1, 2, 6, 8
+QT_EXEC, QT_MEM, QT_VALUES, QT_REGS = 1, 2, 4, 8
+QT_ENGINE_AUTO, QT_ENGINE_INLINE, QT_ENGINE_CALLBACK = range(3)
+QT_SELECT_CALLEES, QT_SELECT_EXIT_ON_STOP = 1, 2
+QT_LAUNCH_DETERMINISTIC = 1
+QT_FORMAT_MEMORY = 3
+QT_FLAGGED, QT_REGRESSED, QT_APPROXIMATE = 1, 2, 4
+QT_BLOCKS = 4
+QT_COLUMN_SLACK = 64
+(QT_COL_COUNT, QT_COL_NUMBER, QT_COL_ADDRESS, QT_COL_BYTES, QT_COL_REAL, QT_COL_RATIO, QT_COL_TEXT,
+ QT_COL_JSON) = range(8)
+(QT_FIELD_PC, QT_FIELD_INSN, QT_FIELD_ACCESS_PC, QT_FIELD_ACCESS_INSN, QT_FIELD_ACCESS_POSITION,
+ QT_FIELD_SIZE, QT_FIELD_IS_STORE, QT_FIELD_LOAD_ADDRESS, QT_FIELD_STORE_ADDRESS,
+ QT_FIELD_EVENT_POSITION) = range(10)

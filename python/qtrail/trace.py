@@ -1,0 +1,231 @@
+"""A trace file or a running guest."""
+
+import ctypes
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _types as t
+from ._library import Error, Mailbox, Name, call, decode, encode, library, strings, unsigned, warn
+from .batch import Batch
+from .tools import Pass, Result, Table, Tool, as_tool
+
+_EVENTS = {"exec": t.QT_EXEC, "mem": t.QT_MEM, "values": t.QT_VALUES, "regs": t.QT_REGS}
+_ENGINES = {"auto": t.QT_ENGINE_AUTO, "inline": t.QT_ENGINE_INLINE,
+            "callback": t.QT_ENGINE_CALLBACK}
+Ids = int | str | Iterable[int] | None
+
+
+def _ids(ids: Ids) -> bytes | None:
+    if ids is None or isinstance(ids, (int, str)):
+        return None if ids is None else encode(str(ids))
+    return encode(",".join(map(str, ids)))
+
+
+def _choose(what: str, name: str, choices: Mapping[str, int]) -> int:
+    if name not in choices:
+        raise ValueError(f"no {what} '{name}'; there are {', '.join(choices)}")
+    return choices[name]
+
+
+def _open_opts(mailbox: Mailbox, *, only: str | Iterable[str] = (),
+               exclude: str | Iterable[str] = (), callees: bool = False, start: str | None = None,
+               stop: str | None = None, skip: int = 0, count: int = 0, exit_on_stop: bool = False,
+               thread: Ids = None, pid: Ids = None, cpu: Ids = None, privilege: Ids = None,
+               address_space: Ids = None, symbols: Name | Iterable[Name] = (),
+               sysroot: Name | None = None) -> t.qt_open_opts:
+    selection = t.qt_selection(
+        only=strings(only), exclude=strings(exclude), start=encode(start), stop=encode(stop),
+        skip=unsigned("skip", skip), count=unsigned("count", count), threads=_ids(thread),
+        pids=_ids(pid), cpus=_ids(cpu), privileges=_ids(privilege),
+        address_spaces=_ids(address_space),
+        flags=callees * t.QT_SELECT_CALLEES | exit_on_stop * t.QT_SELECT_EXIT_ON_STOP)
+    return t.qt_open_opts(selection=ctypes.pointer(selection), symbols=strings(symbols),
+                          sysroot=encode(sysroot), warn=mailbox.callback)
+
+
+def _release(source: ctypes.c_void_p, columns: int, _kept: object) -> None:
+    library().qt_source_close(source)
+    library().qt_columns_free(columns)
+
+
+class Trace:
+    """Made by open() or run(). A file can be read any number of times, and a guest once.
+
+    It is for one thread at a time. Closing it kills a guest that still runs.
+    """
+
+    def __init__(self, function: Any, *arguments: Any, **options: Any) -> None:
+        self._mailbox = Mailbox()
+        self._handle = ctypes.c_void_p()
+        self._batch: weakref.ref[Batch] | None = None
+        self._readings = 0
+        opts = _open_opts(self._mailbox, **options)
+        call(function, *arguments, ctypes.byref(opts), ctypes.byref(self._handle))
+        self._columns: int = library().qt_columns_new()
+        self._close = weakref.finalize(self, _release, self._handle, self._columns,
+                                       (opts, arguments))
+        if not self._columns:
+            raise MemoryError
+
+    def close(self) -> None:
+        self._move_on()
+        self._close()
+
+    def __enter__(self) -> "Trace":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def _source(self) -> ctypes.c_void_p:
+        if not self._close.alive:
+            raise Error("the trace is closed")
+        return self._handle
+
+    @property
+    def _trace(self) -> int:
+        return int(library().qt_source_trace(self._source))
+
+    @property
+    def _info(self) -> Any:
+        return library().qt_trace_info(self._trace)[0]
+
+    @property
+    def target(self) -> str:
+        """QEMU's name for the guest, such as aarch64."""
+        return decode(self._info.target)
+
+    @property
+    def events(self) -> list[str]:
+        """Which of exec, mem, values and regs it holds."""
+        return [name for name, bit in _EVENTS.items() if self._info.events & bit]
+
+    @property
+    def system(self) -> bool:
+        """Whether the guest is a whole machine."""
+        return bool(self._info.system)
+
+    @property
+    def status(self) -> int | None:
+        """The exit status, or 128 + a signal. None until the guest has been read to its end."""
+        return int(self._info.status) if self._info.complete else None
+
+    @property
+    def frames(self) -> int | None:
+        """How many frames the file has; None for a live guest."""
+        file = library().qt_trace_file(self._trace)
+        return int(file[0].frames) if file else None
+
+    def _move_on(self) -> None:
+        if self._batch and (batch := self._batch()):
+            batch._borrowed = None
+        self._batch = None
+
+    def _begin_reading(self) -> int:
+        self._move_on()
+        if self._readings and self.frames is None:
+            raise Error("a live guest can be read only once")
+        if self._readings:
+            call(library().qt_source_seek, self._source, 0)
+        self._readings += 1
+        return self._readings
+
+    def __iter__(self) -> Iterator[Batch]:
+        return self.batches()
+
+    def batches(self, *, copy: bool = True) -> Iterator[Batch]:
+        """Every batch, in the order of time.
+
+        Without `copy`, addresses, values and physical are the library's own memory, and must not
+        be touched once the next batch has been asked for.
+        """
+        reading = self._begin_reading()
+        events = self._info.events
+        chunk = ctypes.POINTER(t.qt_chunk)()
+        while reading == self._readings:
+            self._move_on()
+            more = call(library().qt_source_next, self._source, ctypes.byref(chunk))
+            warn(self._mailbox.take())
+            if not more:
+                return
+            batch = Batch(chunk[0], self._columns, events, copy, self)
+            self._batch = weakref.ref(batch)
+            yield batch
+        raise Error("the trace was read again meanwhile; open it twice instead")
+
+    def analyse(self, *tools: Tool | Name, workers: int = 0, **options: object) -> Result:
+        """Run tools in one pass. `options` are as for Tool(), and go to each of them."""
+        if not tools:
+            raise ValueError("name a tool, such as 'stat'")
+        listed = [Tool(tool.name, *tool.words, **options) for tool in map(as_tool, tools)]
+        with Pass(listed, workers) as analysis:
+            self._begin_reading()
+            verdict = analysis.run(library().qt_pass_run, self._source)
+            result = analysis.result(verdict, self._mailbox.take())
+        warn(result.warnings)
+        return result
+
+    def address_of(self, place: str) -> int:
+        """The address of SYMBOL[+OFFSET] or MODULE+OFFSET."""
+        address = ctypes.c_uint64()
+        call(library().qt_address_of, self._trace, None, encode(place), ctypes.byref(address), None)
+        return address.value
+
+    def code(self) -> Table:
+        """The instructions that have been translated so far. Batch.insns are numbers of its rows."""
+        lib, trace = library(), self._trace
+        rows = {}
+        for index in range(lib.qt_trace_count(trace, t.QT_BLOCKS)):
+            block = lib.qt_trace_block(trace, index)
+            mapping = block[0].mapping
+            for insn in block[0].insns[:block[0].insn_count]:
+                symbol = lib.qt_symbol_at(trace, mapping, insn.pc, None)
+                rows[insn.id] = (insn.id, insn.pc, insn.size,
+                                 decode(symbol[0].name) if symbol else "",
+                                 decode(mapping[0].name) if mapping else "",
+                                 decode(lib.qt_disassemble(trace, block, ctypes.byref(insn))))
+        kinds = {"insn": "u4", "pc": "u8", "size": "u1", "symbol": "O", "module": "O",
+                 "disassembly": "O"}
+        return {name: np.array([rows[number][column] for number in range(len(rows))], kind)
+                for column, (name, kind) in enumerate(kinds.items())}
+
+
+def frame_span(frames: range) -> tuple[int, int]:
+    if not frames or frames.step != 1 or frames.start < 0:
+        raise ValueError(f"frames must be like range(0, 100), not {frames}")
+    return frames.start, len(frames)
+
+
+def open(path: Name, *, frames: range | None = None, **options: Any) -> Trace:
+    """Open a trace file.
+
+    The options are named as on the command line: only, exclude, callees, start, stop, skip, count,
+    thread, pid, cpu, privilege, address_space, symbols and sysroot.
+    """
+    trace = Trace(library().qt_source_open, encode(path), **options)
+    if frames is not None:
+        call(library().qt_source_frames, trace._source, *frame_span(frames))
+    return trace
+
+
+def run(command: Name | Sequence[Name], *, events: str = "exec,mem",
+        engine: Literal["auto", "inline", "callback"] = "auto", qemu: Name | None = None,
+        qemu_args: Sequence[Name] = (), env: Mapping[str, str] | None = None,
+        deterministic: bool = False, timeout: float = 0, max_insns: int = 0,
+        **options: Any) -> Trace:
+    """Start a Linux program or a qemu-system-* command. It runs as fast as it is read.
+
+    `timeout` is in seconds. The other options are those of open(), and exit_on_stop.
+    """
+    launch = t.qt_launch_opts(
+        events=sum({_choose("event", name.strip(), _EVENTS) for name in events.split(",")}),
+        engine=_choose("engine", engine, _ENGINES), qemu=encode(qemu), qemu_args=strings(qemu_args),
+        timeout_ms=unsigned("timeout", int(np.ceil(timeout * 1000))),
+        max_insns=unsigned("max_insns", max_insns), flags=deterministic * t.QT_LAUNCH_DETERMINISTIC)
+    if env is not None:
+        launch.environment = strings([f"{name}={value}" for name, value in env.items()])
+    return Trace(library().qt_source_launch, strings(command), ctypes.byref(launch), **options)
