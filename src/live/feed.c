@@ -45,7 +45,7 @@ static void note_end(struct session *session, struct live_stream *stream, struct
 	if (stream->ended)
 		chunk->event_count--;
 	stream->ended = true;
-	if (stream->stream->process->pid != session->first_pid)
+	if (stream->stream->process->pid != qt_trace_process(chunk->trace, 0)->pid)
 		return;
 	if (last->number == QT_END_EXIT)
 		session->traced_status = (int)last->value;

@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "live/home.h"
 #include "live/program.h"
+#include "live/repeatable.h"
 #include "live/session.h"
 
 #define SYSTEM_PREFIX "qemu-system-"
@@ -41,6 +42,11 @@ static const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+static bool is_machine(const char *const *words)
+{
+	return strncmp(base_name(words[0]), SYSTEM_PREFIX, strlen(SYSTEM_PREFIX)) == 0;
+}
+
 static int choose_qemu(struct command *command, const char *given, const char *target,
 		       struct qt_error *error)
 {
@@ -63,6 +69,11 @@ static const char *effective_sysroot(const struct live_config *config)
 	return sysroot;
 }
 
+static bool repeats(const struct live_config *config)
+{
+	return config->launch.flags & QT_LAUNCH_DETERMINISTIC;
+}
+
 static int user_command(struct command *command, const char *const *words,
 			const struct live_config *config, struct qt_error *error)
 {
@@ -80,8 +91,10 @@ static int user_command(struct command *command, const char *const *words,
 		err = choose_qemu(command, config->launch.qemu, arch->target, error);
 	if (err)
 		return err;
-	if (config->sysroot)
-		add_all(command, (const char *[]){ "-L", config->sysroot, NULL });
+	if (sysroot)
+		add_all(command, (const char *[]){ "-L", sysroot, NULL });
+	if (repeats(config))
+		add_all(command, repeatable_options(arch));
 	add_all(command, (const char *[]){ "-0", words[0], NULL });
 	add_all(command, config->launch.qemu_args);
 	add_all(command, (const char *[]){ "--", command->program, NULL });
@@ -95,6 +108,8 @@ static int system_command(struct command *command, const char *const *words,
 	const char *given = strchr(words[0], '/') ? words[0] : config->launch.qemu;
 	int err = choose_qemu(command, given, base_name(words[0]) + strlen("qemu-"), error);
 
+	if (repeats(config))
+		add_all(command, repeatable_options(NULL));
 	add_all(command, config->launch.qemu_args);
 	add_all(command, words + 1);
 	return err;
@@ -113,9 +128,15 @@ static int spawn(struct command *command, struct session *session, const char *c
 		 session->pipe.id);
 	if (session->control)
 		home_append_spare(command->plugin, sizeof(command->plugin));
+	bool fixed = repeats(&session->config) && !is_machine(words);
+	int layout = fixed ? repeatable_layout_begin() : -1;
+
+	if (fixed && !environment)
+		environment = repeatable_environment();
 	int err = posix_spawn(&pid, command->qemu, NULL, NULL, (char **)command->argv,
 			      environment ? (char **)environment : environ);
 
+	repeatable_layout_end(layout);
 	if (err)
 		return qt_fail(error, QT_EGUEST, "cannot run %s: %s", command->qemu, strerror(err));
 	return session_begin(session, pid, words, error);
@@ -129,7 +150,7 @@ int live_launch(const char *const *words, const struct live_config *config, stru
 
 	if (!words || !words[0])
 		return qt_fail(error, QT_EINVAL, "there is no program to run");
-	bool system = strncmp(base_name(words[0]), SYSTEM_PREFIX, strlen(SYSTEM_PREFIX)) == 0;
+	bool system = is_machine(words);
 
 	add_all(&command, (const char *[]){ command.qemu, "-plugin", command.plugin, NULL });
 	int err = (system ? system_command : user_command)(&command, words, config, error);

@@ -64,7 +64,7 @@ static int set_info(const struct reading *reading, const struct message_hello *h
 	};
 
 	session->greeted = true;
-	session->first_pid = hello->pid;
+	session->first_pid = reading->process->shared->pid;
 	session->system = hello->system;
 	return catalog_set_info(session->feed.trace, &info) ? out_of_memory(reading) : 0;
 }

@@ -18,6 +18,7 @@
 
 _Static_assert(sizeof(struct wire_site) == sizeof(struct qemu_trail_site), "sites are copied");
 _Static_assert(PIPE_BLOCK_SITES >= QEMU_TRAIL_MAX_SITES, "a chunk must have room for a block");
+_Static_assert(PIPE_UNCHECKED_SITES >= QEMU_TRAIL_UNCHECKED_BYTES, "and for those after it");
 
 struct known {
 	uint64_t rest; /* the half of the hash that is not the key */
@@ -67,6 +68,17 @@ void block_decode(struct translation *translation, enum qemu_trail_mode mode)
 	translation->isa = isa_in_mode(plugin.arch->isa, mode);
 	arch_decode(translation->isa, plugin.arch->big_endian, translation->it_state,
 		    translation->insns, translation->insn_count);
+}
+
+bool block_hides_outcome(const struct translation *translation)
+{
+	const struct qt_insn *last = &translation->insns[translation->insn_count - 1];
+	const struct qt_insn *branch =
+		translation->insn_count > 1 && (last[-1].flags & QT_INSN_DELAYED) ? last - 1 : last;
+
+	return (branch->flags & (QT_INSN_CONDITIONAL | QT_INSN_INDIRECT)) == QT_INSN_CONDITIONAL &&
+	       (branch->flow == QT_FLOW_JUMP || branch->flow == QT_FLOW_CALL) &&
+	       branch->target == last->pc + last->size;
 }
 
 /* For the others, the reader disassembles with Capstone, and only what it shows. */

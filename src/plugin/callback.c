@@ -291,6 +291,10 @@ static void trace(struct translation *translation)
 
 	block_decode(translation, plugin.arch->isa == QT_ISA_ARM ? arm_mode(translation)
 								 : QEMU_TRAIL_MODE_DEFAULT);
+	if (block_hides_outcome(translation))
+		link_limit("branch-to-next", QT_EXEC,
+			   "an unpatched QEMU hides whether a branch to the next instruction is "
+			   "taken");
 	for (uint32_t i = 0; i < count; i++) {
 		struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(translation->tb, i);
 		struct qt_insn *decoded = &translation->insns[i];

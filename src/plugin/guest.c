@@ -11,6 +11,19 @@
 /* No guest has smaller pages. */
 #define PIECE 256U
 
+static _Atomic uintptr_t guest_base;
+
+void guest_set_base(uintptr_t base)
+{
+	guest_base = base;
+}
+
+uint8_t *guest_pointer(uint64_t address)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how QEMU maps a guest */
+	return (uint8_t *)(guest_base + address);
+}
+
 uint64_t guest_number(const uint8_t *bytes, size_t size)
 {
 	uint64_t number = 0;

@@ -14,6 +14,10 @@ bool guest_read_word(uint64_t address, uint64_t *word);
 /* The caller frees it. NULL too if it is longer than @most. */
 char *guest_read_text(uint64_t address, size_t most);
 
+/* User mode: the guest's address 0 lies at @base in ours. Then, where another one does. */
+void guest_set_base(uintptr_t base);
+uint8_t *guest_pointer(uint64_t address);
+
 /* The program's first stack ends at @end. */
 bool guest_is_stack(uint64_t end);
 

@@ -95,21 +95,11 @@ static void on_wrote(struct qemu_trail_cursor *cursor, uint64_t address, const v
 		     size_t size)
 {
 	struct stream *stream = cursor->context;
-	struct note note = { .kind = QT_EVENT_SYSTEM_WRITE, .address = address, .value = size };
 
 	/* Outside a syscall, this is QEMU's part of a trap that it will retry: SPARC's spills. */
 	settle_trap(stream, QEMU_TRAIL_RERUN);
-	if (!(plugin.events & QT_MEM))
-		return;
-	if (!(plugin.events & QT_VALUES)) {
-		stream_note(stream, BETWEEN_BLOCKS, note, NULL);
-		return;
-	}
-	for (size_t done = 0; done < size; done += note.size) {
-		note.address = address + done;
-		note.value = note.size = (uint32_t)MIN(size - done, NOTE_MAX_DATA);
-		stream_note(stream, BETWEEN_BLOCKS, note, (const char *)bytes + done);
-	}
+	if (!stream->fixing)
+		syscalls_wrote(stream, address, bytes, size);
 }
 
 static void on_exception(struct qemu_trail_cursor *cursor,
@@ -141,18 +131,6 @@ static void on_device(struct qemu_trail_cursor *cursor, const struct qemu_trail_
 	stream_note_in_run(cursor->context, note);
 }
 
-/* Where both ways of a branch lead to one place, the next block cannot tell which was taken. */
-static bool outcome_is_hidden(const struct translation *translation)
-{
-	const struct qt_insn *last = &translation->insns[translation->insn_count - 1];
-	const struct qt_insn *branch =
-		translation->insn_count > 1 && (last[-1].flags & QT_INSN_DELAYED) ? last - 1 : last;
-
-	return (branch->flags & (QT_INSN_CONDITIONAL | QT_INSN_INDIRECT)) == QT_INSN_CONDITIONAL &&
-	       (branch->flow == QT_FLOW_JUMP || branch->flow == QT_FLOW_CALL) &&
-	       branch->target == last->pc + last->size;
-}
-
 static void trace(struct translation *translation)
 {
 	uint8_t requests[MAX_INSNS];
@@ -163,7 +141,7 @@ static void trace(struct translation *translation)
 	translation->privilege = layout->privilege;
 	translation->it_state = layout->it_state;
 	block_decode(translation, layout->mode);
-	if (outcome_is_hidden(translation)) {
+	if (block_hides_outcome(translation)) {
 		requests[translation->insn_count - 1] |= QEMU_TRAIL_TAKEN;
 		layout = plugin.trail->scan(translation->tb, requests);
 	}

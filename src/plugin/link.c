@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "plugin/control.h"
+#include "plugin/fixes.h"
 #include "plugin/relaunch.h"
 #include "plugin/stream.h"
 
@@ -105,7 +106,7 @@ void link_hello(void)
 	struct message_hello *hello = g_malloc0(size);
 
 	hello->head.kind = MESSAGE_HELLO;
-	hello->pid = getpid();
+	hello->pid = fixes_guest_pid(getpid());
 	hello->engine = plugin.engine->kind;
 	hello->system = plugin.system;
 	hello->cpu_count = plugin.cpu_count;

@@ -221,6 +221,7 @@ void mappings_locate(uint64_t pc, const void *host)
 {
 	if (!host || is_known(pc))
 		return;
+	guest_set_base((uintptr_t)host - pc);
 	scan_host_maps((uintptr_t)host - pc);
 	if (!is_known(pc)) {
 		uint64_t page = pc / PAGE * PAGE;

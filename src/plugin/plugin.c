@@ -10,6 +10,7 @@
 
 #include "plugin/block.h"
 #include "plugin/control.h"
+#include "plugin/fixes.h"
 #include "plugin/link.h"
 #include "plugin/process.h"
 #include "plugin/stream.h"
@@ -83,6 +84,7 @@ void plugin_greet(void)
 	link_hello();
 	if (!plugin.trail)
 		callback_name_limits();
+	fixes_name_limits();
 }
 
 static void on_vcpu_init(uint64_t id, unsigned vcpu)
@@ -139,6 +141,7 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
 	if (!plugin.system) {
 		qemu_plugin_register_vcpu_exit_cb(id, on_vcpu_exit);
 		syscalls_attach();
+		fixes_attach();
 		process_attach();
 	}
 	return 0;

@@ -73,6 +73,9 @@ void callback_name_limits(void);
 void callback_saw_handler(uint64_t signal, uint64_t handler);
 
 /* syscalls.c */
+#define SYSCALL_NUMBERS 8192 /* MIPS counts from 4000 to 6999 */
 void syscalls_attach(void);
+/* The system has written @size bytes, which are at @bytes, to the guest's @address. */
+void syscalls_wrote(struct stream *stream, uint64_t address, const void *bytes, size_t size);
 
 #endif

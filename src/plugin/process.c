@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "plugin/fixes.h"
 #include "plugin/guest.h"
 #include "plugin/link.h"
 #include "plugin/relaunch.h"
@@ -66,7 +67,8 @@ void process_returned(struct stream *stream, int64_t result)
 		if (result < 0)
 			atomic_store(&child->state, SLOT_DONE);
 		else if (atomic_load(&child->state) == SLOT_RESERVED)
-			atomic_compare_exchange_strong(&child->pid, &unknown, (int32_t)result);
+			atomic_compare_exchange_strong(&child->pid, &unknown,
+						       fixes_host_pid((int32_t)result));
 	}
 	if (stream->execing)
 		set_ending(stream, ENDING_UNKNOWN);

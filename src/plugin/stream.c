@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "plugin/control.h"
+#include "plugin/fixes.h"
 #include "plugin/link.h"
 #include "plugin/registers.h"
 
@@ -211,7 +212,7 @@ static void begin(struct stream *stream)
 
 	struct message_stream message = {
 		.head = { MESSAGE_STREAM, .number = stream->slot },
-		.tid = plugin.system ? 0 : gettid(),
+		.tid = plugin.system ? 0 : fixes_guest_pid(gettid()),
 		.cpu = stream->vcpu,
 	};
 

@@ -32,6 +32,7 @@ struct stream {
 	/* Of the syscall under way. */
 	uint64_t args[8];
 	bool forking, execing;
+	bool fixing; /* what it writes will be written over */
 	uint32_t child_slot;
 	/* How the process ends if this thread ends it. */
 	enum qt_end end;

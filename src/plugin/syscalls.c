@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plugin/control.h"
+#include "plugin/fixes.h"
 #include "plugin/guest.h"
 #include "plugin/link.h"
 #include "plugin/mappings.h"
@@ -12,7 +13,6 @@
 
 #define PAGE 4096U
 #define MAX_ERRNO 4095
-#define NUMBERS 8192 /* MIPS counts from 4000 to 6999 */
 
 struct handler {
 	const char *name;
@@ -23,7 +23,7 @@ struct handler {
 static struct known_syscall {
 	const struct handler *handler;
 	uint8_t paths;
-} known[NUMBERS];
+} known[SYSCALL_NUMBERS];
 
 static uint64_t page_up(uint64_t address)
 {
@@ -155,7 +155,7 @@ static const struct handler handlers[] = {
 
 static struct known_syscall look_up(uint32_t number)
 {
-	return number < NUMBERS ? known[number] : (struct known_syscall){ 0 };
+	return number < SYSCALL_NUMBERS ? known[number] : (struct known_syscall){ 0 };
 }
 
 static void note_paths(struct stream *stream, unsigned paths)
@@ -169,6 +169,23 @@ static void note_paths(struct stream *stream, unsigned paths)
 			note.size = (uint32_t)strlen(path);
 			stream_note(stream, BETWEEN_BLOCKS, note, path);
 		}
+	}
+}
+
+void syscalls_wrote(struct stream *stream, uint64_t address, const void *bytes, size_t size)
+{
+	struct note note = { .kind = QT_EVENT_SYSTEM_WRITE, .address = address, .value = size };
+
+	if (!(plugin.events & QT_MEM) || !size)
+		return;
+	if (!(plugin.events & QT_VALUES)) {
+		stream_note(stream, BETWEEN_BLOCKS, note, NULL);
+		return;
+	}
+	for (size_t done = 0; done < size; done += note.size) {
+		note.address = address + done;
+		note.value = note.size = (uint32_t)MIN(size - done, NOTE_MAX_DATA);
+		stream_note(stream, BETWEEN_BLOCKS, note, (const char *)bytes + done);
 	}
 }
 
@@ -189,6 +206,7 @@ static void on_syscall(uint64_t id, unsigned vcpu, int64_t number, uint64_t a1, 
 	note_paths(stream, syscall.paths);
 	/* The call may block, end us, or wake another thread whose events must come after ours. */
 	stream_publish(stream, 0);
+	fixes_enter(stream, note.number);
 	if (syscall.handler && syscall.handler->enter)
 		syscall.handler->enter(stream);
 }
@@ -205,6 +223,7 @@ static void on_return(uint64_t id, unsigned vcpu, int64_t number, int64_t result
 	};
 
 	(void)id;
+	fixes_return(stream, note.number, result);
 	process_returned(stream, result);
 	control_poll();
 	if (!failed && handler && handler->succeeded)
@@ -217,7 +236,7 @@ static void on_return(uint64_t id, unsigned vcpu, int64_t number, int64_t result
 
 void syscalls_attach(void)
 {
-	for (uint32_t number = 0; number < NUMBERS; number++) {
+	for (uint32_t number = 0; number < SYSCALL_NUMBERS; number++) {
 		const char *name = arch_syscall_name(plugin.arch, number);
 
 		for (size_t i = 0; name && i < QT_COUNT(handlers); i++) {

@@ -21,6 +21,8 @@
 #define PIPE_RING_BYTES (512U * 1024)
 #define PIPE_MAX_RANGES 2048
 #define PIPE_BLOCK_SITES 2048 /* the most that a block has */
+#define PIPE_UNCHECKED_SITES 1024 /* and that those after it add before one tests for room */
+#define PIPE_MAX_PIDS 16384
 #define CACHE_LINE 64
 
 /* Limits are where a chunk counts as full. Rooms also hold what may be added after that. */
@@ -61,6 +63,9 @@ struct pipe_header {
 	_Atomic uint32_t command; /* a futex */
 	_Atomic uint32_t failed; /* set after error is written */
 	char error[512];
+	/* The host's pids for those of a run that is to repeat. */
+	_Atomic uint32_t pid_count;
+	_Atomic int32_t pids[PIPE_MAX_PIDS];
 	_Alignas(CACHE_LINE) _Atomic uint32_t sleep; /* a futex */
 };
 

@@ -1,5 +1,5 @@
 /*
- * The switches of the speed-ups, and the inline look-up of indirect jumps.
+ * The speed-ups that need more than a line in QEMU's own files.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -17,11 +17,11 @@
 #include "tb-hash.h"
 #include "trail-internal.h"
 
-unsigned speedups = SPEEDUP_CHAIN | SPEEDUP_LOOKUP | SPEEDUP_IO;
+unsigned speedups = SPEEDUP_CHAIN | SPEEDUP_LOOKUP | SPEEDUP_IO | SPEEDUP_CHECKS;
 
 static void __attribute__((constructor)) read_switches(void)
 {
-    static const char *const names[] = { "chain", "lookup", "io" };
+    static const char *const names[] = { "chain", "lookup", "io", "checks" };
     const char *off = getenv("QTRAIL_QEMU_OFF");
 
     for (int i = 0; off && i < ARRAY_SIZE(names); i++) {
@@ -88,6 +88,7 @@ static void gen_cached_jump(TCGv_i64 pc, TCGv_i64 flags, TCGv_i64 cs_base)
     tcg_gen_ori_i64(both, both, cflags << (HOST_BIG_ENDIAN ? 0 : 32));
     gen_differs(p, offsetof(TranslationBlock, flags), both, t, miss);
 
+    /* gen_gap_check() finds a branch to the miss, this load, and the jump. */
     tcg_gen_ld_i64(p, (TCGv_ptr)p, offsetof(TranslationBlock, tc.ptr));
     tcg_gen_op1(INDEX_op_goto_ptr, TCG_TYPE_PTR, tcgv_i64_arg(p));
     gen_set_label(miss);
@@ -109,4 +110,54 @@ void gen_lookup_and_goto_ptr_inline(TCGv_i64 pc, TCGv_i64 flags,
     code = tcg_temp_ebb_new_ptr();
     gen_helper_lookup_tb_ptr(code, tcg_env);
     tcg_gen_op1(INDEX_op_goto_ptr, TCG_TYPE_PTR, tcgv_ptr_arg(code));
+}
+
+static __thread struct {
+    vaddr lowest, highest;
+    int count;
+} jumps;
+
+void speedups_note_jump(vaddr dest)
+{
+    jumps.lowest = jumps.count ? MIN(jumps.lowest, dest) : dest;
+    jumps.highest = jumps.count ? MAX(jumps.highest, dest) : dest;
+    jumps.count++;
+}
+
+/* Its jumps are direct, and lead forwards but not far. */
+static G_GNUC_UNUSED bool only_goes_on(const DisasContextBase *db)
+{
+    int chained = 0, accesses = 0;
+    TCGOp *op;
+
+    QTAILQ_FOREACH(op, &tcg_ctx->ops, link) {
+        if (op->opc == INDEX_op_goto_ptr) {
+            return false;
+        }
+        chained += op->opc == INDEX_op_goto_tb;
+        accesses += op->opc != INDEX_op_call &&
+                    (tcg_op_defs[op->opc].flags & TCG_OPF_CALL_CLOBBER);
+    }
+    return chained && chained <= jumps.count && accesses <= db->tb->size &&
+           db->pc_next > db->pc_first && jumps.lowest >= db->pc_next &&
+           (jumps.highest ^ db->pc_first) < QEMU_TRAIL_UNCHECKED_BYTES;
+}
+
+/*
+ * Every cycle has a block that jumps back or indirectly, and that one tests for
+ * an exit request and for room. A machine must take an interrupt at once, but a
+ * signal may wait that long.
+ */
+void speedups_drop_checks(const DisasContextBase *db)
+{
+#ifdef CONFIG_USER_ONLY
+    TCGLabel *exit = tcg_ctx->exitreq_label;
+
+    if ((speedups & SPEEDUP_CHECKS) && exit && only_goes_on(db)) {
+        while (!QSIMPLEQ_EMPTY(&exit->branches)) {
+            tcg_op_remove(tcg_ctx, QSIMPLEQ_FIRST(&exit->branches)->op);
+        }
+    }
+#endif
+    jumps.count = 0;
 }

@@ -70,22 +70,9 @@ static void gen_limit_check(Temps *t, TCGCond cond, intptr_t pointer,
 }
 
 /*
- * Emit after the test for an exit request, so as to leave the same way. A
- * block with no such test is only ever entered from the main loop.
- */
-static bool seek_prologue(void)
-{
-    TCGLabel *exit = tcg_ctx->exitreq_label;
-
-    if (exit) {
-        TCGOp *test = QSIMPLEQ_FIRST(&exit->branches)->op;
-
-        tcg_ctx->emit_before_op = QTAILQ_NEXT(test, link);
-    }
-    return exit;
-}
-
-/*
+ * It follows the test for an exit request, so as to leave the same way. A block
+ * with no such test is only ever entered from the main loop.
+ *
  * A block with leading sites tests only the address limit. Every word that it
  * appends, but for two, comes with an address, and the plugin allows for that.
  */
@@ -93,9 +80,11 @@ static void gen_room_check(Temps *t)
 {
     TCGLabel *exit = tcg_ctx->exitreq_label;
 
-    if (!seek_prologue()) {
+    if (!exit) {
         return;
     }
+    tcg_ctx->emit_before_op =
+        QTAILQ_NEXT(QSIMPLEQ_FIRST(&exit->branches)->op, link);
     if (!plan->layout.lead) {
         gen_limit_check(t, TCG_COND_GEU, CURSOR(word), CURSOR(word_limit),
                         exit);
@@ -106,11 +95,25 @@ static void gen_room_check(Temps *t)
     }
 }
 
+/*
+ * Untraced code tests nothing, so traced code must reach it through the main
+ * loop, which marks the gap. This makes an inline look-up miss such a block.
+ */
 static void gen_gap_check(Temps *t)
 {
-    if (seek_prologue()) {
-        tcg_gen_ld8u_i64(t->a, tcg_env, CURSOR(in_trace));
-        tcg_gen_brcondi_i64(TCG_COND_NE, t->a, 0, tcg_ctx->exitreq_label);
+    TCGOp *op;
+
+    QTAILQ_FOREACH(op, &tcg_ctx->ops, link) {
+        TCGOp *load = QTAILQ_PREV(op, link);
+
+        if (op->opc == INDEX_op_goto_ptr && load->opc == INDEX_op_ld_i64) {
+            TCGv_ptr tb = temp_tcgv_ptr(arg_temp(load->args[1]));
+            TCGLabel *miss = arg_label(QTAILQ_PREV(load, link)->args[3]);
+
+            tcg_ctx->emit_before_op = load;
+            tcg_gen_ld8u_i64(t->a, tb, offsetof(TranslationBlock, traced));
+            tcg_gen_brcondi_i64(TCG_COND_EQ, t->a, 0, miss);
+        }
     }
 }
 
@@ -289,8 +292,9 @@ void trail_gen_inject(struct qemu_plugin_tb *ptb)
     tcg_ctx->gen_tb->traced = plan && plan->word;
     if (tcg_ctx->gen_tb->traced) {
         gen_plan(&t);
-    } else if (qatomic_read(&gaps_wanted)) {
-        gen_gap_check(&t);
+        if (qatomic_read(&gaps_wanted)) {
+            gen_gap_check(&t);
+        }
     }
     tcg_ctx->emit_before_op = NULL;
     remove_scaffolding(ptb);

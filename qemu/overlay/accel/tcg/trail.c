@@ -9,6 +9,7 @@
 #include "cpu.h"
 #include "exec/exec-all.h"
 #include "exec/tb-flush.h"
+#include "exec/trail-fixes.h"
 #include "exec/translation-block.h"
 #ifndef CONFIG_USER_ONLY
 #include "exec/memory.h"
@@ -17,6 +18,7 @@
 
 bool trail_on, trail_registers_on;
 const struct qemu_trail_hooks *trail_hooks;
+const struct qemu_trail_fixes *trail_fixes;
 
 static unsigned retranslations_asked, retranslations_done;
 
@@ -28,7 +30,7 @@ static bool is_full(const struct qemu_trail_cursor *c)
 
 bool trail_wants_exit(CPUState *cpu, const TranslationBlock *tb)
 {
-    return tb->traced ? is_full(&cpu->neg.trail) : cpu->neg.trail.in_trace;
+    return tb->traced && is_full(&cpu->neg.trail);
 }
 
 void trail_enter(CPUState *cpu, const TranslationBlock *tb, vaddr pc)
@@ -238,6 +240,11 @@ static struct qemu_trail_cursor *current_cursor(void)
     return current_cpu ? &current_cpu->neg.trail : NULL;
 }
 
+static void fix(const struct qemu_trail_fixes *fixes)
+{
+    trail_fixes = fixes;
+}
+
 __attribute__((visibility("default"))) const struct qemu_trail_api *
 qemu_trail_attach(int version, const struct qemu_trail_hooks *hooks)
 {
@@ -249,6 +256,7 @@ qemu_trail_attach(int version, const struct qemu_trail_hooks *hooks)
         .cursor = current_cursor,
         .registers = trail_registers,
         .sync_registers = trail_sync_registers,
+        .fix = fix,
     };
 
     if (version != QEMU_TRAIL_VERSION || trail_on) {

@@ -6,13 +6,15 @@
 #ifndef EXEC_SPEEDUPS_H
 #define EXEC_SPEEDUPS_H
 
+#include "exec/translator.h"
 #include "tcg/tcg.h"
 
-/* QTRAIL_QEMU_OFF=chain,lookup,io in the environment switches them off. */
+/* QTRAIL_QEMU_OFF=chain,lookup,io,checks switches them off. */
 enum {
     SPEEDUP_CHAIN = 1 << 0, /* user mode: chain direct jumps across pages */
     SPEEDUP_LOOKUP = 1 << 1, /* look indirect jumps up in generated code */
     SPEEDUP_IO = 1 << 2, /* user mode: do not maintain can_do_io */
+    SPEEDUP_CHECKS = 1 << 3, /* user mode: test for exits only once a cycle */
 };
 
 extern unsigned speedups;
@@ -23,5 +25,11 @@ extern unsigned speedups;
  */
 void gen_lookup_and_goto_ptr_inline(TCGv_i64 pc, TCGv_i64 flags,
                                     TCGv_i64 cs_base);
+
+/* The block being translated jumps to @dest. */
+void speedups_note_jump(vaddr dest);
+
+/* Once all its ops are there: drop the tests that it can do without. */
+void speedups_drop_checks(const DisasContextBase *db);
 
 #endif

@@ -22,6 +22,12 @@
 /* No block has more sites in generated code. */
 #define QEMU_TRAIL_MAX_SITES 2048
 
+/*
+ * Blocks that do not test for room follow each other within this many bytes of
+ * code, and have no more sites than bytes.
+ */
+#define QEMU_TRAIL_UNCHECKED_BYTES 1024
+
 struct qemu_plugin_tb;
 
 struct qemu_trail_site {
@@ -135,6 +141,17 @@ struct qemu_trail_hooks {
     bool registers; /* keep lazy flags readable between instructions */
 };
 
+/* User mode: what makes a run repeat. */
+struct qemu_trail_fixes {
+    /* Around each syscall, unseen by the callbacks of the plugin API. */
+    void (*arguments)(int number, int64_t args[2]);
+    int64_t (*result)(int number, int64_t result);
+    /* The guest's name for a process. It is called in signal handlers. */
+    int32_t (*pid)(int32_t host_pid);
+    /* In nanoseconds, for instructions that read a clock. */
+    uint64_t (*clock)(void);
+};
+
 struct qemu_trail_api {
     /*
      * In the translation callback, after registering any callbacks: scan the
@@ -156,6 +173,9 @@ struct qemu_trail_api {
     size_t (*registers)(struct qemu_trail_register *registers, size_t max);
     /* Bring the locations of derived registers up to date. */
     void (*sync_registers)(void);
+
+    /* Before the guest is loaded. This fixes its addresses too. */
+    void (*fix)(const struct qemu_trail_fixes *fixes);
 };
 
 /* @hooks must stay valid. Returns NULL for another version. */
