@@ -2,6 +2,10 @@
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 TARGETS ?= common
+PREFIX ?= /usr/local
+# The QEMUs to install or to package. Any other is built on first use.
+package: QEMUS ?= x86_64 aarch64 arm riscv64 mips loongarch64 system-x86_64 system-aarch64 \
+	system-arm system-riscv64
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache)
 
 # $(call build,FOLDER,CMAKE-OPTIONS)
@@ -12,12 +16,24 @@ unit = $(call build,$(1),-DQTRAIL_TESTS=ON -DQTRAIL_SANITIZE=$(2) $(CCACHE)) && 
 	ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 300 -j $(JOBS)
 NO_ASLR = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-.PHONY: all deps demo test test-all test-deps unit sanitize e2e lint format bench clean
+.PHONY: all install package deps demo test test-all test-deps unit sanitize e2e lint format bench clean
 .NOTPARALLEL:
 
 all:
 	@scripts/deps.sh build
 	@$(call build,build)
+
+# QEMUs are built now or by the users, unless this is for another machine.
+install:
+	@scripts/deps.sh build $(if $(DESTDIR),$(if $(QEMUS),qemu),qemu)
+	@$(call build,build,-DCMAKE_INSTALL_PREFIX="$(prefix)")
+	DESTDIR="$(DESTDIR)" packaging/install.sh build "$(prefix)" $(QEMUS)
+prefix = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+
+package:
+	@scripts/deps.sh build qemu
+	@$(call build,build,-DCMAKE_INSTALL_PREFIX=/usr)
+	packaging/deb.sh build build $(QEMUS)
 
 deps:
 	scripts/deps.sh build qemu demo lint test test-all bench

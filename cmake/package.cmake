@@ -33,7 +33,13 @@ install(TARGETS qtrail shared RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(FILES ${lib}/libqtrail.a DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY ${lib}/pkgconfig ${lib}/cmake DESTINATION lib)
-install(DIRECTORY qemu DESTINATION lib/qtrail USE_SOURCE_PERMISSIONS)
+# Whatever the umask of the checkout was, everyone can read what is installed, and run its scripts.
+set(scripts_run PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+	WORLD_READ WORLD_EXECUTE)
+install(DIRECTORY qemu DESTINATION lib/qtrail ${scripts_run})
 install(FILES scripts/apt-private.sh DESTINATION lib/qtrail/scripts)
-install(DIRECTORY docs/ examples LICENSES DESTINATION share/doc/qtrail USE_SOURCE_PERMISSIONS)
+install(DIRECTORY docs/ examples LICENSES DESTINATION share/doc/qtrail ${scripts_run})
 install(FILES LICENSE DESTINATION share/doc/qtrail)
+install(DIRECTORY python/qtrail DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
+
+include(${CMAKE_CURRENT_LIST_DIR}/manual.cmake)

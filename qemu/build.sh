@@ -5,6 +5,7 @@
 #
 #   build.sh [--stock] TARGET...   TARGET is like aarch64 or system-aarch64
 #   build.sh --source              the unpatched source tree
+#   build.sh --tarball             the same, packed
 #
 # Stock and patched builds have the same flags, so they can be compared.
 set -euo pipefail
@@ -127,6 +128,7 @@ esac
 
 mkdir -p "$cache"
 tarball=$(source_tarball)
+[ "$1" != --tarball ] || { echo "$tarball" && exit; }
 tree=$cache/$flavour
 key=$({
 	stat -L -c '%s' "$tarball"

@@ -19,15 +19,17 @@ packages_for() {
 	build)
 		echo gcc libc6-dev cmake ninja-build pkg-config libzstd-dev libxxhash-dev \
 			libelf-dev libdw-dev libcapstone-dev libiberty-dev libjansson-dev \
-			zlib1g-dev liblzma-dev libbz2-dev libxml2-dev
+			zlib1g-dev liblzma-dev libbz2-dev libxml2-dev libglib2.0-dev lowdown
 		;;
 	qemu)
 		echo python3-venv libglib2.0-dev libfdt-dev libcapstone-dev flex bison ninja-build \
 			rsync patch ccache xz-utils bzip2 debian-archive-keyring dpkg-dev
 		;;
 	demo) cross aarch64-linux-gnu:arm64 ;;
-	lint) echo git clang-format clang-tidy flake8 mypy shellcheck libcmocka-dev ;;
+	lint) echo git clang-format clang-tidy flake8 mypy python3-numpy shellcheck libcmocka-dev ;;
 	test)
+		echo python3-numpy python3-pandas python3-distributed python3-pip python3-wheel \
+			python3-setuptools man-db zsh
 		echo g++ libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist \
 			clang-19 lld-19 llvm-19 zstd valgrind lcov
 		[ "$host" = arm64 ] || echo g++-aarch64-linux-gnu
@@ -41,7 +43,7 @@ packages_for() {
 			s390x-linux-gnu:s390x sparc64-linux-gnu:sparc64 m68k-linux-gnu:m68k
 		;;
 	bench)
-		echo python3 valgrind
+		echo python3 python3-numpy valgrind
 		cross x86-64-linux-gnu:amd64 aarch64-linux-gnu:arm64 riscv64-linux-gnu:riscv64
 		;;
 	*)

@@ -16,6 +16,7 @@ ENGINES = ["inline", "callback"]
 def pytest_addoption(parser):
     parser.addoption("--targets", default="common",
                      help="guests to test: common, all, or a list such as aarch64,mips")
+    parser.addoption("--slow", action="store_true", help="run slow tests too, as --targets all does")
 
 
 def pytest_configure(config):
@@ -42,7 +43,11 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
+    slow = config.getoption("slow") or config.getoption("targets") == "all"
+
     def enabled(item):
+        if item.get_closest_marker("slow") and not slow:
+            return False
         target = item.callspec.params.get("target") if hasattr(item, "callspec") else None
         return target is None or target.name in config.targets
 
