@@ -1,5 +1,8 @@
 /* qtrail lockstep */
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/output.h"
@@ -23,7 +26,8 @@ struct lockstep {
 
 static const struct option_spec own_options[] = {
 	{ "input", "FILE", parse_word, FIELD(traces), "a trace to compare", 'i' },
-	{ "listen", "SOCKET", parse_word, FIELD(sockets), "compare a QEMU that you start yourself" },
+	{ "listen", "SOCKET", parse_word, FIELD(sockets),
+	  "compare a QEMU that you start yourself" },
 	{ "other-qemu", "PATH", parse_text, FIELD(other_qemu), "run the second side in this QEMU" },
 	{ "other-qemu-arg", "ARG", parse_word, FIELD(other_qemu_args),
 	  "as --qemu-arg, whose place it takes for the second side" },
@@ -91,6 +95,20 @@ static int find_origins(struct lockstep *lockstep, const struct options *options
 	return 0;
 }
 
+/* Two programs must not take turns at one input file. Returns it opened anew, or -1. */
+static int second_input(const struct origin origins[2])
+{
+	struct stat status;
+
+	if (!origins[0].command || fstat(STDIN_FILENO, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	int fd = open("/proc/self/fd/0", O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		lseek(fd, lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
+	return fd;
+}
+
 static int compare(struct lockstep *lockstep, const struct options *options, struct output *output,
 		   struct qt_report *report)
 {
@@ -108,8 +126,13 @@ static int compare(struct lockstep *lockstep, const struct options *options, str
 		lockstep->opts.differences = 100;
 	origins[0].events = events ? events : QT_EXEC;
 
+	int input = second_input(origins);
 	int err = open_source(options, &origins[0], output, &sources[0], &lockstep->error);
 
+	if (input >= 0) {
+		dup2(input, STDIN_FILENO);
+		close(input);
+	}
 	if (err)
 		return err;
 	origins[1].events = events ? events : qt_trace_info(qt_source_trace(sources[0]))->events;
@@ -117,7 +140,12 @@ static int compare(struct lockstep *lockstep, const struct options *options, str
 	if (err)
 		return err;
 	output_begin(output);
-	return qt_lockstep(sources[0], sources[1], &lockstep->opts, report, &lockstep->error);
+	int result = qt_lockstep(sources[0], sources[1], &lockstep->opts, report, &lockstep->error);
+
+	if (result > 0 && origins[1].command && !options->deterministic)
+		output_warn(output, "runs may also part over their addresses, clocks and random "
+				    "numbers; --deterministic rules those out");
+	return result;
 }
 
 static int report_on(struct lockstep *lockstep, const struct options *options, bool live)
@@ -175,10 +203,12 @@ const struct command lockstep_command = {
 		 "lockstep [OPTION...] -- PROGRAM [ARG...] --versus PROGRAM [ARG...]\n"
 		 "lockstep [OPTION...] --other-qemu PATH -- PROGRAM [ARG...]",
 	.help = "Compares control flow, and whatever else the traces hold or --events names.\n"
-		"Addresses compare by their place in a mapping. The status is 1 if the two differ.\n"
+		"Addresses compare by their place in a mapping. The status is 1 if the two "
+		"differ.\n"
 		"\n"
 		"Example:\n"
-		"  qtrail lockstep -- ./parser good.txt --versus ./parser evil.txt\n",
+		"  qtrail lockstep --deterministic -- ./parser good.txt --versus ./parser "
+		"evil.txt\n",
 	.run = run,
 	.listens = true,
 };

@@ -87,10 +87,14 @@ static const char *describe_end(const struct item *item, char *text)
 }
 
 static const char *describe(const struct comparison *comparison, int side, const struct item *item,
-			    char *text)
+			    const struct item *other, char *text)
 {
 	char location[LOCATION_SIZE];
 
+	if (item->kind == ITEM_INSN && other->kind == ITEM_REGISTER) {
+		snprintf(text, DESCRIPTION_SIZE, "leaves %s as it was", other->name);
+		return text;
+	}
 	switch (item->kind) {
 	case ITEM_INSN:
 		locate(comparison->traces[side], item, location);
@@ -152,8 +156,8 @@ int tables_add_difference(const struct comparison *comparison, const struct pair
 		{ .text = insn->block ? qt_disassemble(trace, insn->block,
 						       &insn->block->insns[insn->index])
 				      : NULL },
-		{ .text = describe(comparison, 0, a, texts[1]) },
-		{ .text = describe(comparison, 1, b, texts[2]) },
+		{ .text = describe(comparison, 0, a, b, texts[1]) },
+		{ .text = describe(comparison, 1, b, a, texts[2]) },
 	};
 	int err = qt_table_add_row(comparison->differences, cells);
 
