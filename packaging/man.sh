@@ -16,11 +16,37 @@ page_name() {
 
 # The title, or where that is only the name of a tool, the first sentence.
 summary() {
+	[[ $1 != */cli.md ]] || { echo 'trace anything that QEMU runs, exactly and fast' && return; }
 	awk -v name="$(basename "$1" .md)" '
 		NR == 1 { title = substr($0, 3); next }
 		title != name || /^[`|#]/ || (text != "" && $0 == "") { exit }
 		$0 != "" { text = text " " $0 }
 		END { sub(/[.:] .*|\.$/, "", text); print text == "" ? title : substr(text, 2) }' "$1"
+}
+
+# Headings move up a level. Tables become lists of terms, which fit any terminal.
+body() {
+	awk '
+		/^```/ { code = !code }
+		!code && /^\|/ {
+			gsub(/\\\|/, "\001")
+			count = split($0, cells, / *\| */) - 1
+			if (++row == 1)
+				split($0, titles, / *\| */)
+			if (row <= 2)
+				next
+			text = cells[2] "\n: "
+			for (i = 3; i <= count; i++)
+				if (cells[i] != "")
+					text = text (count > 3 ? "*" titles[i] ":* " : "") cells[i] (i < count ? "  \n" : "")
+			gsub(/\001/, "|", text)
+			print text "\n"
+			next
+		}
+		{ row = 0 }
+		!code && /^## / { $0 = toupper($0) }
+		!code { sub(/^##/, "#") }
+		NR > 1' "$1"
 }
 
 mapfile -t pages < <(find "$docs" -name '*.md' | LC_ALL=C sort)
@@ -37,8 +63,7 @@ for page in "${pages[@]}"; do
 	mkdir -p "$folder/man$section"
 	{
 		printf '# NAME\n\n%s - %s\n\n# DESCRIPTION\n' "$name" "$(summary "$page")"
-		awk '/^```/ { code = !code } !code && /^## / { $0 = toupper($0) }
-			!code { sub(/^##/, "#") } NR > 1' "$page" | sed -E "${links[@]}"
+		body "$page" | sed -E "${links[@]}"
 		printf '\n# SEE ALSO\n\n'
 		if [ "$name" = qtrail ]; then
 			printf '%s\n' "${others[@]}" | grep -vF '**qtrail**' | sed '$!s/$/,/'

@@ -112,7 +112,8 @@ static int begin(struct qt_pass *pass, struct qt_source *source, struct qt_error
 	if (!qt_trace_file(source->trace))
 		return qt_fail(error, QT_EINVAL, "a live guest cannot be split; record it first");
 	/* A selection makes paths of its own, whose ids would differ from part to part. */
-	if (stages_select(&source->stages))
+	if (criteria_select(&source->stages.criteria[SELECTOR_USER]) ||
+	    criteria_select(&source->stages.criteria[SELECTOR_SEEK]))
 		return qt_fail(error, QT_ENOTSUP,
 			       "a selection cannot be split; first save it with "
 			       "'qtrail record -i FILE -o NEW' and the same options");

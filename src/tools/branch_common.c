@@ -91,3 +91,39 @@ int site_compare(const struct qt_branch_site *a, const struct qt_branch_site *b)
 		order = memcmp(a->insn->bytes, b->insn->bytes, a->insn->size);
 	return order;
 }
+
+#define KEY_OF_EVENT (UINT64_C(1) << 48)
+
+void site_to_key(const struct qt_branch_reader *reader, uint32_t number, uint64_t key[2])
+{
+	const struct qt_branch_site *site = qt_branch_site(reader, number);
+
+	key[0] = (uint64_t)site->kind << 32 | (uint64_t)site->flags << 40;
+	if (site->insn) {
+		key[0] |= site->block->id;
+		key[1] = (uint64_t)(site->insn - site->block->insns);
+	} else {
+		key[0] |= KEY_OF_EVENT | (site->mapping ? site->mapping->id : UINT32_MAX);
+		key[1] = site->pc;
+	}
+}
+
+int site_from_key(struct qt_branch_reader *reader, const struct qt_trace *trace,
+		  const uint64_t key[2])
+{
+	struct qt_branch_site site = { .kind = (uint8_t)(key[0] >> 32),
+				       .flags = (uint8_t)(key[0] >> 40) };
+
+	if (key[0] & KEY_OF_EVENT) {
+		site.mapping = qt_trace_mapping(trace, (uint32_t)key[0]);
+		site.pc = key[1];
+	} else {
+		site.block = qt_trace_block(trace, (uint32_t)key[0]);
+		if (!site.block || key[1] >= site.block->insn_count)
+			return -QT_ECORRUPT;
+		site.insn = &site.block->insns[key[1]];
+		site.mapping = site.block->mapping;
+		site.pc = site.insn->pc;
+	}
+	return qt_branch_site_number(reader, &site);
+}

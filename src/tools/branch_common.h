@@ -32,6 +32,11 @@ void site_names_fill(struct site_names *names, const struct qt_trace *trace,
 /* An order that does not depend on timing, as site numbers do. */
 int site_compare(const struct qt_branch_site *a, const struct qt_branch_site *b);
 
+/* Name a site by the trace's own ids; and give its number in another reader, or an error. */
+void site_to_key(const struct qt_branch_reader *reader, uint32_t number, uint64_t key[2]);
+int site_from_key(struct qt_branch_reader *reader, const struct qt_trace *trace,
+		  const uint64_t key[2]);
+
 static inline int compare_u64(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);

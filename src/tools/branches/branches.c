@@ -154,4 +154,6 @@ const struct qt_analysis qt_analysis_branches = {
 	.ordered = ordered,
 	.report = report,
 	.free_state = free_state,
+	.save = branches_save,
+	.load = branches_load,
 };

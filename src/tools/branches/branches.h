@@ -36,6 +36,9 @@ struct branches {
 
 int branches_report(struct qt_run *run, const struct branches *branches);
 
+int branches_save(struct qt_run *run, const void *state);
+int branches_load(struct qt_run *run, void *state, const uint64_t *key, uint64_t count);
+
 int branches_log_start(struct qt_run *run, struct qt_table **log);
 int branches_log(const struct branches *branches, const struct qt_chunk *chunk,
 		 const struct qt_branch *batch, size_t count);

@@ -35,16 +35,45 @@ int job_run_map(struct qt_run *run, const void *state, void *worker, const struc
 	return collector_add(worker, chunk);
 }
 
+static struct collector *collected(struct qt_run *run, struct job *job)
+{
+	job->collected.trace = qt_run_trace(run);
+	return &job->collected;
+}
+
+static int add_count(void *collector, const uint64_t *key, uint64_t count)
+{
+	return collector_load(collector, key, count);
+}
+
 int job_run_merge(struct qt_run *run, void *state, void *worker)
 {
-	(void)run;
-	return coverage_add(&((struct job *)state)->covered, worker);
+	int err = collector_flush(worker);
+
+	return err ? err : collector_list(worker, add_count, collected(run, state));
+}
+
+static int save_count(void *run, const uint64_t *key, uint64_t count)
+{
+	return qt_run_save(run, key, count);
+}
+
+static int coverage_save(struct qt_run *run, const void *state)
+{
+	return collector_list(&((const struct job *)state)->collected, save_count, run);
+}
+
+static int coverage_load(struct qt_run *run, void *state, const uint64_t *key, uint64_t count)
+{
+	return collector_load(collected(run, state), key, count);
 }
 
 int job_run_end(struct qt_run *run, struct job *job)
 {
 	struct qt_error error;
 
+	if (coverage_add(&job->covered, &job->collected))
+		return -QT_ENOMEM;
 	return pass_on(run, job_end(job, warn_run, run, &error), &error);
 }
 
@@ -78,7 +107,8 @@ static const struct qt_option coverage_options[] = {
 	{ "lines", NULL, "list every source line" },
 	{ "branches", NULL, "list every conditional branch" },
 	{ "lcov", "FILE", "also write the lines, functions and branches for genhtml" },
-	{ "inputs", "DIR", "run the program on each file in DIR, whose path takes the place of @@" },
+	{ "inputs", "DIR",
+	  "run the program on each file in DIR, whose path takes the place of @@" },
 	{ NULL },
 };
 
@@ -104,4 +134,6 @@ const struct qt_analysis qt_analysis_coverage = {
 	.report = coverage_report,
 	.free_worker = job_free_worker,
 	.free_state = coverage_free_state,
+	.save = coverage_save,
+	.load = coverage_load,
 };

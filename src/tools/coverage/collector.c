@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 
-static int flush_site(struct collector *collector, uint32_t site)
+int collector_flush_site(struct collector *collector, uint32_t site)
 {
 	struct site_counts *counts = &collector->sites[site];
 	struct jump new = { site, collector->process, counts->latest_target };
@@ -33,7 +33,7 @@ int collector_flush(struct collector *collector)
 	int err = 0;
 
 	for (uint32_t site = 0; !err && site < collector->site_capacity; site++)
-		err = flush_site(collector, site);
+		err = collector_flush_site(collector, site);
 	return err;
 }
 
@@ -51,7 +51,8 @@ static int add_branches(struct collector *collector, const struct qt_branch *bat
 			!(branch->flags & QT_BRANCH_NO_OUTCOME);
 		if ((branch->flags & telling) != QT_BRANCH_INDIRECT)
 			continue;
-		if (branch->target != counts->latest_target && flush_site(collector, branch->site))
+		if (branch->target != counts->latest_target &&
+		    collector_flush_site(collector, branch->site))
 			return -QT_ENOMEM;
 		counts->latest_target = branch->target;
 		counts->repeats++;

@@ -35,6 +35,13 @@ int collector_add(struct collector *collector, const struct qt_chunk *chunk);
 int collector_read(struct collector *collector, struct qt_source *source, struct qt_error *error);
 /* Make the jumps complete. */
 int collector_flush(struct collector *collector);
+int collector_flush_site(struct collector *collector, uint32_t site);
+
+typedef int count_fn(void *context, const uint64_t *key, uint64_t count);
+
+/* Give every count of a flushed collector; and add one to another, whose trace is set. */
+int collector_list(const struct collector *collector, count_fn *give, void *context);
+int collector_load(struct collector *collector, const uint64_t *key, uint64_t count);
 
 void collector_free(struct collector *collector);
 

@@ -42,7 +42,8 @@ int job_option(struct job *job, const char *name, const char *value, struct qt_e
 	else if (strcmp(name, "lcov") == 0 && value)
 		job->lcov = value;
 	else if (strcmp(name, "inputs") == 0)
-		return qt_fail(error, QT_EINVAL, "--inputs takes one folder, a program after --, and no other tool");
+		return qt_fail(error, QT_EINVAL,
+			       "--inputs takes one folder, a program after --, and no other tool");
 	else
 		return qt_fail(error, QT_EINVAL, "coverage has no option '%s%s'", name,
 			       value ? "=" : "");
@@ -122,6 +123,7 @@ int job_end(struct job *job, qt_warn_fn *warn, void *context, struct qt_error *e
 void job_free(struct job *job)
 {
 	survey_free(&job->survey);
+	collector_free(&job->collected);
 	coverage_free(&job->covered);
 	coverage_free(&job->excluded);
 	free((void *)job->modules);

@@ -14,6 +14,7 @@
 /* A zeroed one is ready. */
 struct job {
 	struct coverage covered, excluded;
+	struct collector collected; /* in a pass, by all its workers or parts */
 	const char **modules, **unions, **minuses; /* each ends with NULL */
 	unsigned listed; /* a bit for each enum measure that gets a table */
 	const char *lcov;

@@ -2,8 +2,9 @@
 #include "tools/predict/lane.h"
 
 #include "base/array.h"
+#include "tools/branch_common.h"
 
-/* A key is the lane, what is counted, and for a site the two words of site_key(). */
+/* A key is the lane, what is counted, and for a site the two words of site_to_key(). */
 enum counted {
 	INSTRUCTIONS,
 	BRANCHES,
@@ -11,40 +12,6 @@ enum counted {
 	SITE_BRANCHES,
 	SITE_MISPREDICTIONS,
 };
-
-#define BY_EVENT (UINT64_C(1) << 48)
-
-/* Readers number sites each in their own way, but the ids of a file's blocks are fixed. */
-static void site_key(const struct qt_branch_site *site, uint64_t key[2])
-{
-	key[0] = (uint64_t)site->kind << 32 | (uint64_t)site->flags << 40;
-	if (site->insn) {
-		key[0] |= site->block->id;
-		key[1] = (uint64_t)(site->insn - site->block->insns);
-	} else {
-		key[0] |= BY_EVENT | (site->mapping ? site->mapping->id : UINT32_MAX);
-		key[1] = site->pc;
-	}
-}
-
-static bool site_of(const struct qt_trace *trace, const uint64_t key[2],
-		    struct qt_branch_site *site)
-{
-	*site = (struct qt_branch_site){ .kind = (uint8_t)(key[0] >> 32),
-					 .flags = (uint8_t)(key[0] >> 40) };
-	if (key[0] & BY_EVENT) {
-		site->mapping = qt_trace_mapping(trace, (uint32_t)key[0]);
-		site->pc = key[1];
-		return true;
-	}
-	site->block = qt_trace_block(trace, (uint32_t)key[0]);
-	if (!site->block || key[1] >= site->block->insn_count)
-		return false;
-	site->insn = &site->block->insns[key[1]];
-	site->mapping = site->block->mapping;
-	site->pc = site->insn->pc;
-	return true;
-}
 
 static int save_score(struct qt_run *run, uint64_t key[QT_KEY_SIZE], const struct score *score)
 {
@@ -69,7 +36,7 @@ int lane_save(struct qt_run *run, const struct lane *lane, uint64_t index)
 	for (uint32_t id = 0; !err && id < sites; id++) {
 		uint64_t key[QT_KEY_SIZE] = { index, SITE_BRANCHES };
 
-		site_key(qt_branch_site(lane->reader, id), key + 2);
+		site_to_key(lane->reader, id, key + 2);
 		err = save_score(run, key, &lane->sites[id]);
 	}
 	return err;
@@ -77,8 +44,6 @@ int lane_save(struct qt_run *run, const struct lane *lane, uint64_t index)
 
 int lane_load(struct qt_run *run, struct lane *lane, const uint64_t *key, uint64_t count)
 {
-	struct qt_branch_site site;
-
 	if (!ARRAY_RESERVE(lane->periods, lane->period_capacity, 1))
 		return -QT_ENOMEM;
 	struct score *score = &lane->periods->score;
@@ -89,11 +54,11 @@ int lane_load(struct qt_run *run, struct lane *lane, const uint64_t *key, uint64
 		return 0;
 	}
 	if (key[1] >= SITE_BRANCHES) {
-		if (!site_of(qt_run_trace(run), key + 2, &site))
-			return -QT_ECORRUPT;
-		int id = qt_branch_site_number(lane->reader, &site);
+		int id = site_from_key(lane->reader, qt_run_trace(run), key + 2);
 
-		if (id < 0 || !ARRAY_RESERVE(lane->sites, lane->site_capacity, (size_t)id + 1))
+		if (id < 0)
+			return id;
+		if (!ARRAY_RESERVE(lane->sites, lane->site_capacity, (size_t)id + 1))
 			return -QT_ENOMEM;
 		score = &lane->sites[id];
 	}
