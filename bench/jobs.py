@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .case import PRODUCT, Case, instructions
-from .tools import QTRAIL, Command, checksum
+from .tools import QTRAIL, Command, checksum, load_summer
 from .workloads import GUESTS, REAL, times
 
 
@@ -78,6 +78,10 @@ def predict(name: str) -> Job:
     job = read("predict", "exec", "--predictor", name, "--format", "json", "-j", "1")
     return one_core(Job(job.command, runs_guest=False, count=lambda case: int(
         json.loads(PRODUCT.read_text())["predictors"][0]["branches"])))
+
+
+def sum_loads(language: str) -> Job:
+    return Job(lambda case: [*load_summer(language), case.trace("exec,mem")], runs_guest=False)
 
 
 def seek(case: Case) -> Command:
@@ -157,6 +161,10 @@ SUITES = {
         "gshare": predict("gshare"),
         "tage-sc-l": predict("tage-sc-l"),
     }, programs=("xz", "lua"), scale=0.5),
+    "python": Suite("Summing the address of every load", {
+        "c": sum_loads("c"),
+        "python": sum_loads("py"),
+    }, programs=("xz", "lua"), scale=0.5),
     "loop": Suite("A straight-line loop", {
         "stock": counted(STOCK),
         "live-exec": counted(consume("exec")),
@@ -209,6 +217,7 @@ GOALS = [
     Goal("two workers, times as fast as one", "files", "count-1", over="count-2", at_least=1.7),
     Goal("gshare, million branches a second", "files", "gshare", "rate", at_least=150),
     Goal("TAGE-SC-L, million branches a second", "files", "tage-sc-l", "rate", at_least=8),
+    Goal("Python, over C", "python", "python", over="c", at_most=2),
     Goal("the loop, million instructions a second", "loop", "live-exec", "rate"),
     Goal("seconds to seek late in the loop", "loop", "seek", at_most=0.1),
     Goal("seconds added to a trivial guest", "start", "record-mem", "added", at_most=0.02),

@@ -2,6 +2,7 @@
 
 import functools
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -49,3 +50,12 @@ def checksum() -> Path:
     """The analysis that reads every record."""
     return compiled("checksum.so", "cc", "-shared", "-fPIC", f"-I{ROOT}/include",
                     ROOT / "examples/checksum.c")
+
+
+def load_summer(language: str) -> Command:
+    """A program that sums the address of every load in a trace."""
+    source = ROOT / f"bench/programs/loads.{language}"
+    if language == "py":
+        return ["env", f"PYTHONPATH={ROOT}/python", sys.executable, source]
+    return [compiled("loads", "cc", f"-I{ROOT}/include", source, f"-L{BUILD}/lib", "-lqtrail",
+                     f"-Wl,-rpath,{BUILD}/lib")]
