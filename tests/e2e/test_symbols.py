@@ -11,7 +11,9 @@ from harness import run
 
 def copy(program, path, *flags):
     path.parent.mkdir(parents=True, exist_ok=True)
-    run("llvm-objcopy-19", *flags, program, path)
+    # Only LLVM's drops section headers, but it refuses the relocations of a static glibc.
+    llvm = program.target.clang or "--strip-sections" in flags
+    run("llvm-objcopy-19" if llvm else f"{program.target.triplet}-objcopy", *flags, program, path)
     return dataclasses.replace(program, path=path)
 
 
