@@ -8,6 +8,8 @@
 #include "arch/sweep.h"
 #include "base/array.h"
 
+#define USUAL_INSN_SIZE 3
+
 struct mark {
 	uint64_t address;
 	enum qt_isa isa; /* QT_ISA_OTHER for data */
@@ -112,6 +114,21 @@ static void drop_padding(struct sweep *sweep, enum qt_isa isa, size_t first)
 	sweep->count = kept;
 }
 
+/* Unlike ARRAY_RESERVE(), this leaves the room untouched: most of it is never used. */
+static bool reserve_insns(struct sweep *sweep, size_t more)
+{
+	if (sweep->count + more <= sweep->capacity)
+		return true;
+	struct qt_insn *insns = reallocarray(sweep->insns, sweep->count + more, sizeof(*insns));
+
+	sweep->failed |= !insns;
+	if (insns) {
+		sweep->insns = insns;
+		sweep->capacity = sweep->count + more;
+	}
+	return insns;
+}
+
 static void add_run(struct sweep *sweep, struct mark from, const uint8_t *bytes, size_t size)
 {
 	size_t first = sweep->count;
@@ -120,10 +137,8 @@ static void add_run(struct sweep *sweep, struct mark from, const uint8_t *bytes,
 	for (size_t at = 0;
 	     (length = arch_insn_size(from.isa, sweep->big_endian, bytes + at, size - at));
 	     at += length) {
-		if (!ARRAY_RESERVE(sweep->insns, sweep->capacity, sweep->count + 1)) {
-			sweep->failed = true;
+		if (sweep->count == sweep->capacity && !reserve_insns(sweep, sweep->count + 1))
 			return;
-		}
 		sweep->insns[sweep->count++] = (struct qt_insn){
 			.pc = from.address + at,
 			.bytes = bytes + at,
@@ -140,7 +155,7 @@ static void add_range(struct sweep *sweep, uint64_t address, const Elf_Data *dat
 {
 	struct mark from = { address, sweep->isa };
 
-	if (!data || !data->d_buf)
+	if (!data || !data->d_buf || !reserve_insns(sweep, data->d_size / USUAL_INSN_SIZE))
 		return;
 	for (size_t i = 0; i <= sweep->mark_count; i++) {
 		struct mark to = { address + data->d_size };

@@ -21,6 +21,7 @@ struct image {
 	atomic_bool loaded;
 	struct symtab table;
 	struct image_layout layout;
+	bool only_stubs;
 	bool lines_opened, unwind_read;
 	struct lines *lines;
 	struct unwind unwind;
@@ -130,6 +131,7 @@ static void read_elf(struct image *image)
 	if (!image->file.elf)
 		return;
 	elf_add_symbols(&image->file, &image->table);
+	image->only_stubs = !image->table.count;
 	elf_add_stubs(&image->file, &image->table);
 	image->layout.movable = image->file.header.e_type == ET_DYN;
 	if (elf_file_segment(&image->file, PT_LOAD, &cursor, &segment))
@@ -168,7 +170,7 @@ int image_load(struct image *image, struct image_layout *layout, struct qt_error
 		return err;
 	if (image->table.failed)
 		return qt_fail(error, QT_ENOMEM, "out of memory");
-	if (!image->table.count)
+	if (!image->table.count || image->only_stubs)
 		return qt_fail(error, QT_EINVAL,
 			       "%s has no symbols; give a file that is not stripped",
 			       image->module->path);

@@ -122,8 +122,10 @@ def corpus(qtrail, inputs):
 
 
 def cover_corpus(qtrail, program, *args, engine="inline", flags=()):
-    flags = ["--inputs", "corpus", "--module", "classify", "--lines", *flags]
-    return qtrail.json("coverage", *qtrail.capture(program, *args, engine=engine, flags=flags))
+    flags = ["--inputs", "corpus", "--module", "classify", "--lines", "--format", "json", *flags]
+    result = qtrail("coverage", *qtrail.capture(program, *args, engine=engine, flags=flags))
+    assert "qemu" not in result.stderr
+    return json.loads(result.stdout)
 
 
 @pytest.mark.targets("aarch64")
@@ -145,9 +147,9 @@ def test_a_corpus_gives_each_status_and_the_union(qtrail, target, engine):
 
 
 @pytest.mark.targets("aarch64")
-def test_an_input_that_hangs_is_a_result(qtrail, target):
+def test_an_input_may_hang_and_may_come_on_standard_input(qtrail, target):
     corpus(qtrail, {"hangs": "~", "later": "a"})
-    tables = cover_corpus(qtrail, build(target), "@@", flags=["--max-insns", "5M"])
+    tables = cover_corpus(qtrail, build(target), flags=["--max-insns", "5M"])
 
     assert [row["status"] for row in tables["inputs"]] == [124, 0]
 
@@ -159,7 +161,6 @@ def test_a_bad_corpus_is_refused(qtrail, target):
 
     for folder, words, message in [("absent", [build(target), "@@"], "cannot read absent"),
                                    ("empty", [build(target), "@@"], "no inputs"),
-                                   ("corpus", [build(target)], "needs @@"),
                                    ("corpus", ["./absent", "@@"], "./absent")]:
         assert message in qtrail("coverage", "--inputs", folder, "--", *words, status=125).stderr
     assert "a program after --" in qtrail("coverage", "--inputs", "corpus", status=2).stderr
@@ -200,8 +201,8 @@ def test_drcov_has_the_instructions_that_ran(qtrail, target):
 
 @pytest.mark.targets("aarch64", "x86_64")
 def test_drcov_gives_a_library_that_is_mapped_twice_two_rows(qtrail, target, engine):
-    library = target.build("inlined.c", "-shared", name="lib,twice.so")
-    offset = library.address("turn")
+    library = target.build("library.c", "-shared", "-DNAME=plus_one", name="lib,twice.so")
+    offset = library.address("plus_one")
     trace = qtrail.record(target.build("twice.c"), library, offset, engine=engine, events="exec")
 
     assert [(base, address) for path, base, address, _ in drcov(qtrail, trace)

@@ -28,7 +28,7 @@ def has_lines(qtrail, trace, *flags):
 
 
 def test_stripped_code_is_named_by_its_offsets(qtrail, target):
-    program = target.build("inlined.c", static=False)
+    program = target.build("inlined.c", "-fvisibility=hidden", static=False)
     trace = qtrail.record(copy(program, qtrail.folder / "bare", "--strip-all"), events="exec")
     work = program.address("work")
 
@@ -56,7 +56,7 @@ def test_a_debug_link_is_followed_only_to_the_right_file(qtrail, target):
     trace = qtrail.record(bare, events="exec")
 
     assert calls(qtrail, trace)["work"] == 1000 and has_lines(qtrail, trace)
-    copy(target.build("inlined.c", "-DROUNDS=5", *flags), debug.path, "--only-keep-debug")
+    copy(target.build("inlined.c", "-O1", *flags), debug.path, "--only-keep-debug")
     assert not has_lines(qtrail, trace)
 
 

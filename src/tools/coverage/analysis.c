@@ -48,9 +48,16 @@ static int add_count(void *collector, const uint64_t *key, uint64_t count)
 
 int job_run_merge(struct qt_run *run, void *state, void *worker)
 {
-	int err = collector_flush(worker);
+	struct collector *all = collected(run, state);
+	struct collector *own = worker;
+	int err = collector_flush(own);
 
-	return err ? err : collector_list(worker, add_count, collected(run, state));
+	if (err || !own->reader || all->reader || all->paths)
+		return err ? err : collector_list(own, add_count, all);
+	/* The first is taken as it is: a live run waits for this. */
+	*all = *own;
+	*own = (struct collector){ 0 };
+	return 0;
 }
 
 static int save_count(void *run, const uint64_t *key, uint64_t count)

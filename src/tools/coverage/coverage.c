@@ -70,23 +70,14 @@ static struct home home_of(struct coverage *coverage, const struct qt_trace *tra
 	return (struct home){ unit ? unit : add_unit(coverage, new), new.bias };
 }
 
-struct point point_of(const struct qt_insn *insn, uint64_t bias)
-{
-	return (struct point){
-		.address = insn->pc - bias,
-		.target = insn->target - bias,
-		.flags = insn->flags,
-		.flow = insn->flow,
-		.size = insn->size,
-	};
-}
-
 static struct point *add_point(struct home home, const struct qt_insn *insn)
 {
 	struct point *point = map_insert(&home.unit->points, insn->pc - home.bias, sizeof(*point));
 
-	if (point && !point->size)
+	if (point && !point->traced) {
 		*point = point_of(insn, home.bias);
+		point->traced = true;
+	}
 	return point;
 }
 
@@ -184,9 +175,7 @@ static int add_jump(struct coverage *coverage, const struct collector *collector
 	    site->kind == QT_BRANCH_EXCEPTION_RETURN)
 		return 0;
 	struct home from = home_of(coverage, trace, site->mapping, site->block->pc);
-	struct home to =
-		home_of(coverage, trace, qt_trace_mapping_at(trace, jump->process, jump->target),
-			jump->target);
+	struct home to = home_of(coverage, trace, jump->mapping, jump->target);
 
 	if (!from.unit || !to.unit)
 		return -QT_ENOMEM;

@@ -10,6 +10,7 @@ struct point {
 	uint64_t outcomes[2]; /* of a branch: not taken, taken */
 	uint16_t flags; /* these three are as in struct qt_insn */
 	uint8_t flow, size;
+	bool traced; /* it is among its unit's points, and so may have edges there */
 	bool leads; /* it begins a basic block; set by the survey */
 };
 
@@ -76,6 +77,15 @@ static inline uint64_t point_next(const struct point *point)
 	return point->address + (uint64_t)point->size * (point->flags & QT_INSN_DELAYED ? 2 : 1);
 }
 
-struct point point_of(const struct qt_insn *insn, uint64_t bias);
+static inline struct point point_of(const struct qt_insn *insn, uint64_t bias)
+{
+	return (struct point){
+		.address = insn->pc - bias,
+		.target = insn->target - bias,
+		.flags = insn->flags,
+		.flow = insn->flow,
+		.size = insn->size,
+	};
+}
 
 #endif

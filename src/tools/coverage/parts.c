@@ -4,14 +4,14 @@
 #include "base/array.h"
 #include "tools/branch_common.h"
 
-/* A key is one of these, below a jump's process; a path, an outcome or a target; and a site. */
+/* A key is one of these, below 1 + a jump's mapping; a path, an outcome or a target; and a site. */
 enum counted {
 	PATH,
 	OUTCOME,
 	JUMP,
 };
 
-#define PROCESS_SHIFT 8
+#define MAPPING_SHIFT 8
 
 int collector_list(const struct collector *collector, count_fn *give, void *context)
 {
@@ -31,8 +31,8 @@ int collector_list(const struct collector *collector, count_fn *give, void *cont
 		err = count ? give(context, key, count) : 0;
 	}
 	for (size_t i = 0; !err && (jump = map_next(&collector->jumps, &i, NULL));) {
-		uint64_t key[QT_KEY_SIZE] = { JUMP | (uint64_t)jump->process->id << PROCESS_SHIFT,
-					      jump->target };
+		uint64_t mapping = jump->mapping ? (uint64_t)jump->mapping->id + 1 : 0;
+		uint64_t key[QT_KEY_SIZE] = { JUMP | mapping << MAPPING_SHIFT, jump->target };
 
 		site_to_key(collector->reader, jump->site, key + 2);
 		err = give(context, key, jump->count);
@@ -65,16 +65,13 @@ int collector_load(struct collector *collector, const uint64_t *key, uint64_t co
 		return site;
 	if (!ARRAY_RESERVE(collector->sites, collector->site_capacity, (size_t)site + 1))
 		return -QT_ENOMEM;
-	struct site_counts *counts = &collector->sites[site];
-
 	if (key[0] == OUTCOME) {
-		counts->outcomes[key[1] != 0] += count;
+		collector->sites[site].outcomes[key[1] != 0] += count;
 		return 0;
 	}
-	collector->process = qt_trace_process(trace, (uint32_t)(key[0] >> PROCESS_SHIFT));
-	if (!collector->process)
-		return -QT_ECORRUPT;
-	counts->latest_target = key[1];
-	counts->repeats = count;
-	return collector_flush_site(collector, (uint32_t)site);
+	uint32_t mapping = (uint32_t)(key[0] >> MAPPING_SHIFT);
+	struct jump jump = { (uint32_t)site, mapping ? qt_trace_mapping(trace, mapping - 1) : NULL,
+			     key[1], count };
+
+	return mapping && !jump.mapping ? -QT_ECORRUPT : collector_add_jump(collector, jump);
 }

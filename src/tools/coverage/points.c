@@ -1,8 +1,10 @@
-/* The instructions of a module's file and those that ran, as one list cut into basic blocks. */
+#include "tools/coverage/points.h"
+
 #include <stdlib.h>
 
 #include "tools/common/tool.h"
-#include "tools/coverage/survey.h"
+
+#define WORD_BITS 64
 
 static int by_address(const void *left, const void *right)
 {
@@ -15,79 +17,99 @@ static int by_pc(const void *left, const void *right)
 	return COMPARE(((const struct qt_insn *)left)->pc, ((const struct qt_insn *)right)->pc);
 }
 
-/* @ran is the end of @points. Where the file was misread or changed, what ran is right. */
-static size_t merge(struct point *points, const struct qt_insn *insns, size_t insn_count,
-		    size_t ran_count)
+/* Where the file was misread or changed, what ran is right. */
+static inline bool merge_next(struct points *points, struct point *out)
 {
-	const struct point *ran = points + insn_count;
-	const struct point *ran_end = ran + ran_count;
-	uint64_t taken_upto = 0;
-	size_t count = 0;
+	struct points_cursor *cursor = &points->cursor;
 
-	for (size_t i = 0; i < insn_count; i++) {
-		for (; ran < ran_end && ran->address < insns[i].pc + insns[i].size; ran++) {
-			taken_upto = ran->address + ran->size;
-			points[count++] = *ran;
+	for (;;) {
+		const struct qt_insn *insn =
+			cursor->insn < points->insn_count ? &points->insns[cursor->insn] : NULL;
+
+		if (cursor->ran < points->ran_count &&
+		    (!insn || points->ran[cursor->ran].address < insn->pc + insn->size)) {
+			*out = points->ran[cursor->ran++];
+			cursor->ran_upto = out->address + out->size;
+			return true;
 		}
-		if (insns[i].pc >= taken_upto)
-			points[count++] = point_of(&insns[i], 0);
+		if (!insn)
+			return false;
+		cursor->insn++;
+		if (insn->pc >= cursor->ran_upto) {
+			*out = point_of(insn, 0);
+			return true;
+		}
 	}
-	while (ran < ran_end)
-		points[count++] = *ran++;
-	return count;
 }
 
-static void lead_at(struct point *points, size_t count, uint64_t address)
+static bool add_target(struct points *points, uint64_t address)
 {
-	struct point key = { .address = address };
-	struct point *point = bsearch(&key, points, count, sizeof(key), by_address);
+	uint64_t *word = map_insert(&points->targets, address / WORD_BITS, sizeof(*word));
 
-	if (point)
-		point->leads = true;
+	if (word)
+		*word |= UINT64_C(1) << address % WORD_BITS;
+	return word;
 }
 
-static void find_leaders(const struct unit *unit, struct point *points, size_t count)
+static bool find_targets(struct points *points, const struct unit *unit)
 {
 	const struct edge *edge;
-	uint64_t expected = 0;
-	uint64_t block_end = 0;
+	struct point point;
 
-	for (struct point *point = points; point < points + count; point++) {
-		point->leads |= point->address != expected || point->address == block_end;
-		expected = point->address + point->size;
-		if (point->flow != QT_FLOW_NEXT && point->flow != QT_FLOW_UNKNOWN)
-			block_end = point_next(point);
-		if (point_is_branch(point) && !(point->flags & QT_INSN_INDIRECT))
-			lead_at(points, count, point->target);
+	while (merge_next(points, &point)) {
+		if (point_is_branch(&point) && !(point.flags & QT_INSN_INDIRECT) &&
+		    !add_target(points, point.target))
+			return false;
 	}
-	for (size_t i = 0; count && (edge = map_next(&unit->edges, &i, NULL));) {
-		if (edge->to_unit == unit)
-			lead_at(points, count, edge->to);
+	for (size_t i = 0; (edge = map_next(&unit->edges, &i, NULL));) {
+		if (edge->to_unit == unit && !add_target(points, edge->to))
+			return false;
 	}
+	points->cursor = (struct points_cursor){ .word_index = UINT64_MAX };
+	return true;
 }
 
-int unit_points(const struct unit *unit, struct point **points, size_t *count, bool *unread)
+int points_open(struct points *points, const struct unit *unit)
 {
-	struct qt_insn *insns = NULL;
-	size_t insn_count = 0;
-	size_t ran_count = 0;
 	const struct point *point;
 
-	if (unit->module && qt_module_code(unit->module, &insns, &insn_count))
+	*points = (struct points){ .ran = calloc(unit->points.count + 1, sizeof(*points->ran)) };
+	if (!points->ran ||
+	    (unit->module && qt_module_code(unit->module, &points->insns, &points->insn_count)))
 		return -QT_ENOMEM;
-	*unread = unit->module && !insn_count;
-	*points = calloc(insn_count + unit->points.count + 1, sizeof(**points));
-	if (*points) {
-		for (size_t i = 0; (point = map_next(&unit->points, &i, NULL));)
-			(*points)[insn_count + ran_count++] = *point;
-		tool_sort(*points + insn_count, ran_count, sizeof(**points), by_address);
-		for (size_t i = 1; i < insn_count; i++) {
-			if (insns[i].pc < insns[i - 1].pc)
-				tool_sort(insns, insn_count, sizeof(*insns), by_pc);
-		}
-		*count = merge(*points, insns, insn_count, ran_count);
-		find_leaders(unit, *points, *count);
+	for (size_t i = 0; (point = map_next(&unit->points, &i, NULL));)
+		points->ran[points->ran_count++] = *point;
+	tool_sort(points->ran, points->ran_count, sizeof(*points->ran), by_address);
+	for (size_t i = 1; i < points->insn_count; i++) {
+		if (points->insns[i].pc < points->insns[i - 1].pc)
+			tool_sort(points->insns, points->insn_count, sizeof(*points->insns), by_pc);
 	}
-	free(insns);
-	return *points ? 0 : -QT_ENOMEM;
+	return find_targets(points, unit) ? 0 : -QT_ENOMEM;
+}
+
+bool points_next(struct points *points, struct point *out)
+{
+	struct points_cursor *cursor = &points->cursor;
+
+	if (!merge_next(points, out))
+		return false;
+	if (cursor->word_index != out->address / WORD_BITS) {
+		const uint64_t *word = map_find(&points->targets, out->address / WORD_BITS);
+
+		cursor->word_index = out->address / WORD_BITS;
+		cursor->word = word ? *word : 0;
+	}
+	out->leads = (cursor->word >> out->address % WORD_BITS & 1) |
+		     (out->address != cursor->expected) | (out->address == cursor->block_end);
+	cursor->expected = out->address + out->size;
+	if (out->flow != QT_FLOW_NEXT && out->flow != QT_FLOW_UNKNOWN)
+		cursor->block_end = point_next(out);
+	return true;
+}
+
+void points_free(struct points *points)
+{
+	free(points->insns);
+	free(points->ran);
+	map_free(&points->targets);
 }

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "tools/common/tool.h"
+#include "tools/coverage/points.h"
 
 #define MAX_FRAMES 64
 
@@ -22,11 +23,13 @@ struct stretch {
 	const struct point *first, *end;
 };
 
-static void add_finding(const struct visit *visit, enum measure measure, struct finding finding)
+static inline void add_finding(const struct visit *visit, enum measure measure,
+			       struct finding finding)
 {
 	struct findings *list = &visit->survey->findings[measure];
 
-	if (!(visit->listed & 1U << measure))
+	if ((measure == MEASURE_BLOCKS || measure == MEASURE_EDGES) &&
+	    !(visit->listed & 1U << measure))
 		return;
 	finding.unit = visit->unit;
 	if (ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
@@ -64,20 +67,43 @@ static void add_blocks(const struct visit *visit, const struct stretch *stretch)
 	}
 }
 
+static void add_edge(const struct visit *visit, const struct edge *edge)
+{
+	struct finding finding = {
+		.address = edge->from,
+		.count = edge->count,
+		.to = { edge->to_unit, edge->to },
+	};
+
+	score_add(&visit->scores[MEASURE_EDGES], edge->count);
+	add_finding(visit, MEASURE_EDGES, finding);
+}
+
+/* One that the code has, whether it was taken or not. */
+static void add_possible_edge(const struct visit *visit, const struct point *from, uint64_t to)
+{
+	if (from->traced)
+		visit->survey->failed |= !unit_edge(visit->unit, from->address, visit->unit, to);
+	else
+		add_edge(visit, &(struct edge){ from->address, to, visit->unit });
+}
+
 static void add_branch(const struct visit *visit, const struct point *point, struct finding branch)
 {
-	struct unit *unit = visit->unit;
+	bool direct = !(point->flags & QT_INSN_INDIRECT);
 
-	if (!(point->flags & QT_INSN_INDIRECT))
-		visit->survey->failed |= !unit_edge(unit, point->address, unit, point->target);
+	if (direct)
+		add_possible_edge(visit, point, point->target);
 	if (!(point->flags & QT_INSN_CONDITIONAL))
 		return;
-	visit->survey->failed |= !unit_edge(unit, point->address, unit, point_next(point));
+	if (!direct || point->target != point_next(point))
+		add_possible_edge(visit, point, point_next(point));
 	for (int taken = 0; taken < 2; taken++) {
 		branch.outcomes[taken] = point->outcomes[taken];
 		score_add(&visit->scores[MEASURE_BRANCHES], point->outcomes[taken]);
 	}
-	add_finding(visit, MEASURE_BRANCHES, branch);
+	if (branch.file || (visit->listed & 1U << MEASURE_BRANCHES))
+		add_finding(visit, MEASURE_BRANCHES, branch);
 }
 
 static int by_line(const void *left, const void *right)
@@ -111,6 +137,18 @@ static void fold_lines(struct findings *lines, size_t first, bool sum)
 	lines->count = kept;
 }
 
+/* Neighbours mostly share a line, and need not all wait to be sorted. */
+static void add_line(const struct visit *visit, size_t first, struct finding line)
+{
+	struct findings *lines = &visit->survey->findings[MEASURE_LINES];
+	struct finding *last = lines->count > first ? &lines->items[lines->count - 1] : NULL;
+
+	if (last && last->file == line.file && last->line == line.line)
+		last->count = MAX_OF(last->count, line.count);
+	else
+		add_finding(visit, MEASURE_LINES, line);
+}
+
 static void add_lines_and_branches(const struct visit *visit, const struct stretch *stretch,
 				   bool has_lines)
 {
@@ -118,6 +156,8 @@ static void add_lines_and_branches(const struct visit *visit, const struct stret
 	size_t first = lines->count;
 
 	for (const struct point *point = stretch->first; point < stretch->end; point++) {
+		if (!has_lines && !point_is_branch(point))
+			continue;
 		struct finding here = {
 			.address = point->address,
 			.count = point->count,
@@ -125,7 +165,7 @@ static void add_lines_and_branches(const struct visit *visit, const struct stret
 		};
 
 		if (has_lines && find_line(visit->unit, &here, 1))
-			add_finding(visit, MEASURE_LINES, here);
+			add_line(visit, first, here);
 		if (point_is_branch(point))
 			add_branch(visit, point, here);
 	}
@@ -170,22 +210,32 @@ static const struct qt_symbol *function_at(const struct unit *unit, uint64_t add
 	return function;
 }
 
-static void add_points(const struct visit *visit, const struct point *points, size_t count)
+static void add_points(const struct visit *visit, struct points *points)
 {
-	for (const struct point *point = points; point < points + count;) {
-		uint64_t end;
-		struct stretch stretch = { function_at(visit->unit, point->address, &end), point };
+	struct point *run = NULL;
+	size_t capacity = 0;
+	struct point point;
 
-		do
-			point++;
-		while (point < points + count &&
-		       (point->address < end ||
-			function_at(visit->unit, point->address, &end) == stretch.function));
-		stretch.end = point;
+	for (bool more = points_next(points, &point); more;) {
+		uint64_t end;
+		const struct qt_symbol *function = function_at(visit->unit, point.address, &end);
+		size_t count = 0;
+
+		do {
+			if (!ARRAY_RESERVE(run, capacity, count + 1)) {
+				visit->survey->failed = true;
+				free(run);
+				return;
+			}
+			run[count++] = point;
+			more = points_next(points, &point);
+		} while (more && (point.address < end ||
+				  function_at(visit->unit, point.address, &end) == function));
 		/* Tables that lie among the code are not code. */
-		if (!stretch.function || (stretch.function->flags & QT_SYMBOL_CODE))
-			add_stretch(visit, &stretch);
+		if (!function || (function->flags & QT_SYMBOL_CODE))
+			add_stretch(visit, &(struct stretch){ function, run, run + count });
 	}
+	free(run);
 }
 
 static int by_address(const void *left, const void *right)
@@ -215,22 +265,6 @@ static int by_ends(const void *left, const void *right)
 	return order ? order : COMPARE(a->to.address, b->to.address);
 }
 
-static void add_edges(const struct visit *visit)
-{
-	const struct edge *edge;
-
-	for (size_t i = 0; (edge = map_next(&visit->unit->edges, &i, NULL));) {
-		struct finding finding = {
-			.address = edge->from,
-			.count = edge->count,
-			.to = { edge->to_unit, edge->to },
-		};
-
-		score_add(&visit->scores[MEASURE_EDGES], edge->count);
-		add_finding(visit, MEASURE_EDGES, finding);
-	}
-}
-
 static struct score score_lines(struct findings *lines, size_t first)
 {
 	struct score score = { 0 };
@@ -244,8 +278,8 @@ static struct score score_lines(struct findings *lines, size_t first)
 static int add_unit(struct survey *survey, struct unit *unit, unsigned listed)
 {
 	size_t first_line = survey->findings[MEASURE_LINES].count;
-	struct point *points;
-	size_t count;
+	const struct edge *edge;
+	struct points points;
 
 	if (!ARRAY_RESERVE(survey->units, survey->unit_capacity, survey->unit_count + 1))
 		return -QT_ENOMEM;
@@ -253,11 +287,14 @@ static int add_unit(struct survey *survey, struct unit *unit, unsigned listed)
 	struct visit visit = { survey, unit, row->scores, listed };
 
 	row->unit = unit;
-	if (unit_points(unit, &points, &count, &row->unread))
-		return -QT_ENOMEM;
-	add_points(&visit, points, count);
-	free(points);
-	add_edges(&visit);
+	if (points_open(&points, unit))
+		survey->failed = true;
+	else
+		add_points(&visit, &points);
+	row->unread = unit->module && !points.insn_count;
+	points_free(&points);
+	for (size_t i = 0; (edge = map_next(&unit->edges, &i, NULL));)
+		add_edge(&visit, edge);
 	row->scores[MEASURE_LINES] = score_lines(&survey->findings[MEASURE_LINES], first_line);
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
 		survey->totals[measure].covered += row->scores[measure].covered;
@@ -273,7 +310,6 @@ static void sort_findings(struct findings *list, int (*compare)(const void *, co
 
 int survey_make(struct survey *survey, struct coverage *coverage, unsigned listed)
 {
-	listed |= 1U << MEASURE_FUNCTIONS | 1U << MEASURE_LINES | 1U << MEASURE_BRANCHES;
 	for (struct unit *unit = coverage->units; unit; unit = unit->next) {
 		if (unit->points.count && add_unit(survey, unit, listed))
 			return -QT_ENOMEM;

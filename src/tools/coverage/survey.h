@@ -58,8 +58,9 @@ struct survey {
 };
 
 /*
- * Fill a zeroed @survey. Blocks and edges are always scored, but listed only if @listed has their
- * bit. Edges that never ran are added to @coverage. 0 or -QT_ENOMEM.
+ * Fill a zeroed @survey. Blocks, edges and branches with no line are always scored, but listed
+ * only if @listed has their bit. Untaken edges of code that ran are added to @coverage. 0 or
+ * -QT_ENOMEM.
  */
 int survey_make(struct survey *survey, struct coverage *coverage, unsigned listed);
 void survey_free(struct survey *survey);
@@ -73,8 +74,5 @@ static inline void score_add(struct score *score, bool covered)
 	score->covered += covered;
 	score->total++;
 }
-
-/* All the points of @unit in the order of addresses, with leads set. The caller frees them. */
-int unit_points(const struct unit *unit, struct point **points, size_t *count, bool *unread);
 
 #endif
