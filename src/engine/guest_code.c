@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/aarch64_text.h"
 #include "arch/capstone.h"
 #include "arch/details.h"
 #include "base/arena.h"
@@ -100,6 +101,9 @@ static bool describe_insn(struct cache *cache, enum qt_isa isa, const struct qt_
 
 	out->details.extension = "";
 	disassembler_next(cache->disassembler, insn, text, &out->details);
+	if (isa == QT_ISA_AARCH64 && insn->size == 4)
+		aarch64_newer_text((uint32_t)load_number(insn->bytes, 4, false), text,
+				   sizeof(text));
 	if (!text[0] && qemu_text)
 		tidy(qemu_text, insn, text);
 	if (!text[0])

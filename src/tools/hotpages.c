@@ -9,7 +9,7 @@
 
 #define DEFAULT_PAGE_SIZE 4096
 #define DEFAULT_ROWS 50
-#define SLOTS 1024
+#define SLOTS 4096
 
 enum order {
 	BY_ACCESSES,

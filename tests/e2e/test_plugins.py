@@ -47,7 +47,7 @@ class Run:
         if not names:
             return Counter()
         if self.target.name == "aarch64":
-            names += ",.byte"  # CPY and SET, which Capstone 4 does not know
+            names += ",cpy,set"
         inline, callback = (
             Counter((access["kind"], int(access["address"], 16))
                     for insn in self.tool(engine, "execlog", *(
@@ -71,8 +71,8 @@ def runs(tmp_path_factory):
 
 
 def on_real_programs(test):
-    return pytest.mark.parametrize("target, name", [(TARGETS[guest], name) for guest, name in CASES],
-                                   ids=["-".join(case) for case in CASES])(test)
+    cases = [pytest.param(TARGETS[guest], name, id=f"{guest}-{name}") for guest, name in CASES]
+    return pytest.mark.parametrize("target, name", cases)(test)
 
 
 def numbers(pattern, text):
@@ -229,4 +229,8 @@ def test_execlog(tmp_path, target, options):
              row["disassembly"].split(),
              [(access["kind"], int(access["address"], 16)) for access in row["accesses"]])
             for row in run.tool("callback", "execlog", *options)["insns"]]
-    assert len(ours) > 500 and ours == theirs
+    assert len(ours) == len(theirs) > 500
+    for row, line in zip(ours, theirs):
+        # QEMU's Capstone does not know the newer instructions by name.
+        assert row == line or line[2][0] in (".byte", "hint") and (
+            row[:2] + row[3:] == line[:2] + line[3:])

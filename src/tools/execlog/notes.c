@@ -82,6 +82,8 @@ static void describe_end(const struct qt_trace *trace, const struct qt_event *ev
 	} else if (event->number == QT_END_SIGNAL) {
 		text_add(text, "killed by ");
 		add_signal(trace, event->value, text);
+	} else if (event->number == QT_END_CUT) {
+		text_add(text, "traced no further");
 	} else {
 		text_add(text,
 			 event->number == QT_END_EXEC ? "replaced by exec" : "ended from outside");
