@@ -4,7 +4,8 @@
 
 #include "base/array.h"
 
-#define MEMORY_BITS 16
+#define MEMORY_SLOTS 65536
+#define LOOK_AHEAD 16
 #define PAGE_SLOTS 4096
 #define PAGE_BITS 12
 #define ORDER_STRIDE 8
@@ -58,7 +59,7 @@ static void *cleared(void *table, size_t size)
 bool sites_forget_memory(struct sites *sites, bool physical)
 {
 	if (sites->with_values)
-		sites->memory = cleared(sites->memory, sizeof(*sites->memory) << MEMORY_BITS);
+		sites->memory = cleared(sites->memory, sizeof(*sites->memory) * MEMORY_SLOTS);
 	if (physical)
 		sites->shifts = cleared(sites->shifts, sizeof(*sites->shifts) * PAGE_SLOTS);
 	return (!sites->with_values || sites->memory) && (!physical || sites->shifts);
@@ -146,66 +147,86 @@ bool addresses_decode(struct sites *sites, struct sparse_reader *column, uint32_
 	return true;
 }
 
+/* Neighbouring words get neighbouring slots, and so share cache lines. */
+static inline struct remembered *recall(struct remembered *memory, uint64_t address)
+{
+	return &memory[((address >> 3) + 8191 * (address & 7) + (address >> 19)) % MEMORY_SLOTS];
+}
+
 /*
  * Turn a value into its error, or with @decode an error into its value. A load is expected to
  * find what was last seen at its address; failing that, a site is expected to repeat itself.
  */
-static inline uint64_t convert_value(struct sites *sites, struct site_value *site, int half,
+static inline uint64_t convert_value(struct remembered *memory, struct site_value *site, int half,
 				     uint64_t address, uint64_t number, bool decode)
 {
 	uint64_t key = address + 8 * (uint64_t)half;
-	struct remembered *seen = &sites->memory[key * 0x9e3779b97f4a7c15U >> (64 - MEMORY_BITS)];
+	struct remembered *seen = recall(memory, key);
 	uint64_t known = 0 - (uint64_t)((seen->key == key) & !site->store);
 	uint64_t expected = (seen->value & known) | (site->last[half] & ~known);
 	uint64_t value = decode ? expected + number : number;
 
-	*seen = (struct remembered){ key, value };
+	seen->key = key;
 	site->last[half] = value;
+	seen->value = value;
 	return decode ? value : value - expected;
 }
 
 void values_encode(struct sites *sites, const struct qt_chunk *chunk, struct sparse_writer *column)
 {
+	const uint64_t *addresses = chunk->addresses, *low = chunk->values;
+	const uint64_t *high = chunk->values_high;
+	const uint32_t *order = sites->order;
+	struct site_value *values = sites->values;
+	struct remembered *memory = sites->memory;
+	size_t count = chunk->access_count;
 	uint64_t errors[SPARSE_BATCH];
-	uint32_t count = 0;
 
-	for (uint32_t i = 0; i < chunk->access_count; i++) {
-		struct site_value *site = &sites->values[sites->order[i]];
-		uint64_t address = chunk->addresses[i];
+	for (size_t done = 0; done < count; done += SPARSE_BATCH / 2) {
+		uint64_t *error = errors;
 
-		errors[count++] = convert_value(sites, site, 0, address, chunk->values[i], false);
-		if (site->wide)
-			errors[count++] = convert_value(
-				sites, site, 1, address,
-				chunk->values_high ? chunk->values_high[i] : 0, false);
-		if (count >= SPARSE_BATCH - 1) {
-			sparse_put(column, errors, count);
-			count = 0;
+		for (size_t i = done, end = MIN_OF(count, done + SPARSE_BATCH / 2); i < end; i++) {
+			struct site_value *site = &values[order[i]];
+			uint64_t address = addresses[i];
+
+			if (i + LOOK_AHEAD < count)
+				__builtin_prefetch(recall(memory, addresses[i + LOOK_AHEAD]));
+			*error++ = convert_value(memory, site, 0, address, low[i], false);
+			if (site->wide)
+				*error++ = convert_value(memory, site, 1, address,
+							 high ? high[i] : 0, false);
 		}
+		sparse_put(column, errors, (uint32_t)(error - errors));
 	}
-	sparse_put(column, errors, count);
 }
 
 bool values_decode(struct sites *sites, struct sparse_reader *column, const struct qt_chunk *chunk,
 		   uint64_t *low, uint64_t *high)
 {
+	const uint64_t *addresses = chunk->addresses;
+	const uint32_t *order = sites->order;
+	struct site_value *values = sites->values;
+	struct remembered *memory = sites->memory;
+	size_t count = chunk->access_count;
 	uint64_t errors[2 * SPARSE_BATCH];
 
-	for (uint32_t done = 0; done < chunk->access_count; done += SPARSE_BATCH) {
-		uint32_t end = MIN_OF(chunk->access_count, done + SPARSE_BATCH), count = end - done;
+	for (size_t done = 0; done < count; done += SPARSE_BATCH) {
+		size_t end = MIN_OF(count, done + SPARSE_BATCH), wanted = end - done;
 		const uint64_t *error = errors;
 
-		for (uint32_t i = done; i < end; i++)
-			count += sites->values[sites->order[i]].wide;
-		if (!sparse_get(column, errors, count))
+		for (size_t i = done; i < end; i++) {
+			wanted += values[order[i]].wide;
+			__builtin_prefetch(recall(memory, addresses[i]));
+		}
+		if (!sparse_get(column, errors, (uint32_t)wanted))
 			return false;
-		for (uint32_t i = done; i < end; i++) {
-			struct site_value *site = &sites->values[sites->order[i]];
-			uint64_t address = chunk->addresses[i];
+		for (size_t i = done; i < end; i++) {
+			struct site_value *site = &values[order[i]];
+			uint64_t address = addresses[i];
 
-			low[i] = convert_value(sites, site, 0, address, *error++, true);
+			low[i] = convert_value(memory, site, 0, address, *error++, true);
 			high[i] = site->wide
-					  ? convert_value(sites, site, 1, address, *error++, true)
+					  ? convert_value(memory, site, 1, address, *error++, true)
 					  : 0;
 		}
 	}

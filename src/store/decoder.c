@@ -159,10 +159,10 @@ int decoder_load(struct decoder *decoder, size_t index, const size_t *resumes,
 	decoder->stamp = decoder->summary.stamp;
 	decoder->rule_site = 0;
 	memset(&decoder->history, 0, sizeof(decoder->history));
-	decoder->steps = sparse_reader(sections + SECTION_STEPS, SPARSE_RANKS);
-	decoder->addresses = sparse_reader(sections + SECTION_ADDRESSES, SPARSE_DIFFERENCES);
-	decoder->values = sparse_reader(sections + SECTION_VALUES, SPARSE_DIFFERENCES);
-	decoder->physicals = sparse_reader(sections + SECTION_PHYSICAL, SPARSE_DIFFERENCES);
+	decoder->steps = sparse_reader(sections + SECTION_STEPS);
+	decoder->addresses = sparse_reader(sections + SECTION_ADDRESSES);
+	decoder->values = sparse_reader(sections + SECTION_VALUES);
+	decoder->physicals = sparse_reader(sections + SECTION_PHYSICAL);
 	return 0;
 }
 
@@ -193,7 +193,7 @@ static int decode_steps(struct decoder *decoder, struct stream_state *stream,
 
 	if (!steps)
 		return -QT_ENOMEM;
-	if (!walk_decode(&decoder->walk, &stream->row, &decoder->steps, steps, chunk))
+	if (!walk_decode(&decoder->walk, &stream->row, &decoder->steps, record, steps, chunk))
 		return -QT_ECORRUPT;
 	chunk->steps = steps;
 	if (chunk->step_count)

@@ -63,10 +63,10 @@ static bool begin_frame(struct encoder *encoder)
 	encoder->entered_sites = 0;
 	encoder->rule_count = 0;
 	memset(&encoder->history, 0, sizeof(encoder->history));
-	encoder->steps = sparse_writer(sections + SECTION_STEPS, SPARSE_RANKS);
-	encoder->addresses = sparse_writer(sections + SECTION_ADDRESSES, SPARSE_DIFFERENCES);
-	encoder->values = sparse_writer(sections + SECTION_VALUES, SPARSE_DIFFERENCES);
-	encoder->physicals = sparse_writer(sections + SECTION_PHYSICAL, SPARSE_DIFFERENCES);
+	encoder->steps = sparse_writer(sections + SECTION_STEPS);
+	encoder->addresses = sparse_writer(sections + SECTION_ADDRESSES);
+	encoder->values = sparse_writer(sections + SECTION_VALUES);
+	encoder->physicals = sparse_writer(sections + SECTION_PHYSICAL);
 	return sites_forget_memory(&encoder->sites, encoder->physical);
 }
 
@@ -207,13 +207,12 @@ static bool add_events(struct encoder *encoder, struct stream_state *stream,
 	return true;
 }
 
-/* Everything but the count of rules, which ends the record. */
+/* The chunk's record, up to its landmarks. */
 static bool add_header(struct encoder *encoder, struct stream_state *stream,
 		       const struct qt_chunk *chunk)
 {
 	struct sink *sink = &encoder->packer.sections[SECTION_CHUNKS];
 	uint32_t previous = chunk->previous ? chunk->previous->id : NO_PATH;
-	uint32_t last = chunk->step_count ? chunk->steps[chunk->step_count - 1] : stream->last;
 	uint64_t code = previous == stream->last ? PREVIOUS_LAST : PREVIOUS_NONE;
 
 	if (code == PREVIOUS_NONE && chunk->previous) {
@@ -221,8 +220,6 @@ static bool add_header(struct encoder *encoder, struct stream_state *stream,
 		if (code == PREVIOUS_NONE)
 			return false;
 	}
-	uint64_t near = last == NO_PATH ? 0 : qt_trace_path(encoder->trace, last)->block->pc;
-
 	sink_number(sink, stream->span - 1);
 	sink_number(sink, chunk->step_count);
 	sink_number(sink, chunk->event_count);
@@ -230,12 +227,26 @@ static bool add_header(struct encoder *encoder, struct stream_state *stream,
 	sink_signed(sink, chunk->position - encoder->summary.spans[stream->span - 1].end);
 	sink_number(sink, chunk->address_space ^ stream->address_space);
 	sink_number(sink, code);
-	sink_number(sink, chunk->next_pc != 0);
-	if (chunk->next_pc)
-		sink_signed(sink, chunk->next_pc - near);
 	encoder->stamp = chunk->stamp;
 	stream->address_space = chunk->address_space;
-	stream->last = last;
+	return true;
+}
+
+static bool add_steps(struct encoder *encoder, struct stream_state *stream,
+		      const struct qt_chunk *chunk)
+{
+	struct sink *record = &encoder->packer.sections[SECTION_CHUNKS];
+
+	if (!graph_encode(&encoder->graph, stream->last, chunk->steps, chunk->step_count,
+			  &encoder->steps, record))
+		return false;
+	if (chunk->step_count)
+		stream->last = chunk->steps[chunk->step_count - 1];
+	const struct qt_path *last = qt_trace_path(encoder->trace, stream->last);
+
+	sink_number(record, chunk->next_pc != 0);
+	if (chunk->next_pc)
+		sink_signed(record, chunk->next_pc - (last ? last->block->pc : 0));
 	return true;
 }
 
@@ -246,13 +257,9 @@ bool encoder_add(struct encoder *encoder, const struct qt_chunk *chunk)
 
 	if (!stream)
 		return false;
-	uint32_t last = stream->last;
-
 	if (!encoder->summary.chunk_count++)
 		encoder->summary.stamp = encoder->stamp = chunk->stamp;
-	if (!add_header(encoder, stream, chunk) ||
-	    !graph_encode(&encoder->graph, last, chunk->steps, chunk->step_count,
-			  &encoder->steps) ||
+	if (!add_header(encoder, stream, chunk) || !add_steps(encoder, stream, chunk) ||
 	    ((encoder->events & QT_MEM) && !add_accesses(encoder, chunk)) ||
 	    !add_events(encoder, stream, chunk))
 		return false;

@@ -80,8 +80,9 @@ bool events_are_valid(const struct qt_chunk *chunk)
 
 		if (event->step < step || event->step > chunk->step_count || event->access < access)
 			return false;
-		for (; step < event->step; step++)
+		for (; chunk->access_count && step < event->step; step++)
 			first_access += chunk->paths[chunk->steps[step]]->site_count;
+		step = event->step;
 		const struct qt_path *path =
 			step < chunk->step_count ? chunk->paths[chunk->steps[step]] : NULL;
 

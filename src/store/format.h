@@ -69,9 +69,13 @@ enum {
 	PREVIOUS_NONE,
 };
 
+/* A chunk with this many steps names the nodes that end all but the last of so many equal legs. */
+#define LANDMARK_STEPS 1024
+#define LEGS 4
+
 #define LIMIT_HEAD_SIZE (4U << 20)
 #define LIMIT_FRAME_SIZE (256U << 20) /* its body, both stored and decompressed */
-#define LIMIT_CATALOG_RATIO 256 /* a catalog frame's decompressed size over its own */
+#define LIMIT_CATALOG_RATIO 32 /* a catalog frame's decompressed size over its own */
 #define LIMIT_TEXT_SIZE (4U << 20)
 #define LIMIT_ENTITIES (1U << 30) /* of each kind, and instructions in all blocks */
 #define LIMIT_CHUNK_ITEMS (1U << 22) /* steps, accesses, events: each */

@@ -2,9 +2,13 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "store/format.h"
 #include "store/steps.h"
 
-#define FIRST_EDGE_BITS 10
+#define FIRST_EDGE_BITS 12
+#define PROBE_STRIDE 1021 /* odd, and clear of the neighbours of a slot */
+#define STEPS_PER_VOTE 64
+#define MOST_VOTES 64
 
 /* Two steps as one word. No step is NO_PATH, so a word of all ones marks a free slot. */
 #define FREE UINT64_MAX
@@ -17,36 +21,49 @@ static uint64_t edge_key(const uint32_t steps[2])
 	return key;
 }
 
-static size_t edge_slot(uint64_t key, unsigned bits)
+/*
+ * The top bits of a key times this are near enough to one end plus a multiple of the distance to
+ * the other. Paths are numbered as they first run, so edges that run together share cache lines.
+ */
+static uint64_t edge_multiplier(unsigned bits)
 {
-	return (size_t)(key * 0x9e3779b97f4a7c15U >> (64 - bits));
+	uint64_t spread = 0x9e3779b9U >> (32 - bits) | 1;
+
+	return ((1 - spread) << (64 - bits)) + (spread << (32 - bits));
+}
+
+static struct edge *home_of(const struct graph *graph, uint64_t key)
+{
+	return &graph->edges[key * graph->multiplier >> (64 - graph->edge_bits)];
 }
 
 /* The slot that holds @key, or the free one where it belongs. */
-static struct edge *find_edge(struct edge *edges, unsigned bits, uint64_t key)
+static struct edge *find_edge(const struct graph *graph, uint64_t key)
 {
-	size_t slot = edge_slot(key, bits);
+	size_t slot = (size_t)(home_of(graph, key) - graph->edges);
 
-	while (edges[slot].paths != FREE && edges[slot].paths != key)
-		slot = (slot + 1) & (((size_t)1 << bits) - 1);
-	return &edges[slot];
+	while (graph->edges[slot].paths != FREE && graph->edges[slot].paths != key)
+		slot = (slot + PROBE_STRIDE) & (((size_t)1 << graph->edge_bits) - 1);
+	return &graph->edges[slot];
 }
 
 static bool grow_edges(struct graph *graph)
 {
-	unsigned bits = graph->edges ? graph->edge_bits + 1 : FIRST_EDGE_BITS;
+	struct edge *old = graph->edges;
+	size_t old_count = old ? (size_t)1 << graph->edge_bits : 0;
+	unsigned bits = old ? graph->edge_bits + 1 : FIRST_EDGE_BITS;
 	struct edge *edges = malloc(sizeof(*edges) << bits);
 
 	if (!edges)
 		return false;
-	memset(edges, 0xff, sizeof(*edges) << bits);
-	for (size_t i = 0; graph->edges && i < (size_t)1 << graph->edge_bits; i++) {
-		if (graph->edges[i].paths != FREE)
-			*find_edge(edges, bits, graph->edges[i].paths) = graph->edges[i];
-	}
-	free(graph->edges);
-	graph->edges = edges;
+	graph->edges = memset(edges, 0xff, sizeof(*edges) << bits);
 	graph->edge_bits = bits;
+	graph->multiplier = edge_multiplier(bits);
+	for (size_t i = 0; i < old_count; i++) {
+		if (old[i].paths != FREE)
+			*find_edge(graph, old[i].paths) = old[i];
+	}
+	free(old);
 	return true;
 }
 
@@ -54,54 +71,69 @@ uint32_t graph_node(struct graph *graph, uint32_t path)
 {
 	size_t node = MAX_OF(graph->node_count, 1);
 
-	if (!ARRAY_RESERVE(graph->node_of, graph->path_capacity, (size_t)path + 1) ||
+	if (!ARRAY_RESERVE(graph->by_path, graph->path_capacity, (size_t)path + 1) ||
 	    !ARRAY_RESERVE(graph->nodes, graph->node_capacity, node + 1))
 		return 0;
-	if (!graph->node_of[path]) {
-		graph->nodes[node] = (struct node){ .path = path };
-		graph->node_of[path] = (uint32_t)node;
+	struct path_state *state = &graph->by_path[path];
+
+	if (!state->node) {
+		graph->nodes[node] = (struct node){
+			.path = path,
+			.degree = state->votes > 0,
+			.favourite = state->votes ? state->favourite : NO_PATH,
+		};
+		state->node = (uint32_t)node;
 		graph->node_count = node + 1;
 	}
-	return graph->node_of[path];
+	return state->node;
 }
 
 static uint32_t node_of(const struct graph *graph, uint32_t path)
 {
-	return path == NO_PATH ? 0 : graph->node_of[path];
+	return path == NO_PATH ? 0 : graph->by_path[path].node;
 }
 
-/* The edge, which is added if it is new; NULL if out of memory. */
+/*
+ * The edge, which is added if it is new; NULL if out of memory. It moves to its first slot, since
+ * finding it anywhere else costs a mispredicted branch.
+ */
 static const struct edge *add_edge(struct graph *graph, uint32_t from, uint32_t to)
 {
 	uint64_t key = edge_key((uint32_t[]){ from, to });
-	struct edge *edge = find_edge(graph->edges, graph->edge_bits, key);
+	struct edge *edge = find_edge(graph, key);
 
-	if (edge->paths != FREE)
-		return edge;
-	if (!graph_node(graph, to))
-		return NULL;
-	/* The table is kept nearly empty, since a collision costs a mispredicted branch. */
-	if (++graph->edge_count > (size_t)1
-					  << (graph->edge_bits - (graph->edge_bits < 18 ? 3 : 1))) {
-		if (!grow_edges(graph))
+	if (edge->paths == FREE) {
+		if (!graph_node(graph, to))
 			return NULL;
-		edge = find_edge(graph->edges, graph->edge_bits, key);
+		if (++graph->edge_count > (size_t)1 << (graph->edge_bits - 2)) {
+			if (!grow_edges(graph))
+				return NULL;
+			edge = find_edge(graph, key);
+		}
+		struct node *node = &graph->nodes[node_of(graph, from)];
+
+		*edge = (struct edge){ key, from != NO_PATH && to == node->favourite
+						    ? 0
+						    : node->degree++ };
 	}
-	*edge = (struct edge){ key, graph->nodes[node_of(graph, from)].degree++ };
-	return edge;
+	struct edge *home = home_of(graph, key);
+	struct edge found = *edge;
+
+	*edge = *home;
+	*home = found;
+	return home;
 }
 
 /* From @place, which is not 0, up to an edge that is not in its first slot. Returns where. */
 static size_t find_ranks(const struct graph *graph, const uint32_t *steps, size_t place,
-			 size_t count, uint64_t *ranks)
+			 size_t count, uint32_t *ranks)
 {
-	const struct edge *edges = graph->edges;
-	unsigned bits = graph->edge_bits;
+	const struct graph copy = *graph;
 
 #pragma GCC unroll 4
 	for (; place < count; place++) {
 		uint64_t key = edge_key(steps + place - 1);
-		const struct edge *edge = &edges[edge_slot(key, bits)];
+		const struct edge *edge = home_of(&copy, key);
 
 		if (__builtin_expect(edge->paths != key, 0))
 			break;
@@ -110,35 +142,56 @@ static size_t find_ranks(const struct graph *graph, const uint32_t *steps, size_
 	return place;
 }
 
-bool graph_encode(struct graph *graph, uint32_t last, const uint32_t *steps, uint32_t count,
-		  struct sparse_writer *column)
+/* Elect each path's usual successor by a sample, so that later frames can give it rank 0. */
+static void vote(struct graph *graph, const uint32_t *steps, uint32_t count)
 {
-	uint64_t ranks[SPARSE_BATCH];
+	uint32_t first = count / 2;
+
+	for (uint32_t i = first; i < first + count / STEPS_PER_VOTE; i++) {
+		struct path_state *state = &graph->by_path[steps[i]];
+
+		if (!state->votes)
+			state->favourite = steps[i + 1];
+		if (state->favourite != steps[i + 1])
+			state->votes--;
+		else if (state->votes < MOST_VOTES)
+			state->votes++;
+	}
+}
+
+bool graph_encode(struct graph *graph, uint32_t last, const uint32_t *steps, uint32_t count,
+		  struct sparse_writer *column, struct sink *record)
+{
+	uint32_t ranks[SPARSE_BATCH];
 
 	if (!graph->edges && !grow_edges(graph))
 		return false;
-	for (const uint32_t *end = steps + count; steps < end;) {
-		uint32_t size = MIN_OF((uint32_t)(end - steps), SPARSE_BATCH);
+	for (uint32_t done = 0; done < count; done += SPARSE_BATCH) {
+		uint32_t size = MIN_OF(count - done, SPARSE_BATCH);
+		const uint32_t *batch = steps + done;
 
-		for (size_t i = 0; i < size; i = find_ranks(graph, steps, i + 1, size, ranks)) {
+		for (size_t i = 0; i < size; i = find_ranks(graph, batch, i + 1, size, ranks)) {
 			const struct edge *edge =
-				add_edge(graph, i ? steps[i - 1] : last, steps[i]);
+				add_edge(graph, i ? batch[i - 1] : last, batch[i]);
 
 			if (!edge)
 				return false;
 			ranks[i] = edge->rank;
 		}
-		sparse_put(column, ranks, size);
-		last = steps[size - 1];
-		steps += size;
+		sparse_put_ranks(column, ranks, size);
+		last = batch[size - 1];
 	}
+	for (uint32_t leg = 1; count >= LANDMARK_STEPS && leg < LEGS; leg++)
+		sink_number(record, node_of(graph, steps[leg * (count / LEGS) - 1]));
+	vote(graph, steps, count);
 	return true;
 }
 
 /* The successors of every node in turn, by rank. Empties the table of edges. */
 static uint32_t *take_successors(struct graph *graph)
 {
-	uint32_t *successors = calloc(graph->edge_count + 1, sizeof(*successors));
+	uint32_t *successors =
+		calloc(graph->edge_count + graph->node_count + 1, sizeof(*successors));
 	uint32_t row = 0;
 
 	if (!successors)
@@ -176,10 +229,14 @@ void graph_write(struct graph *graph, struct sink *edges)
 		struct node *node = &graph->nodes[i];
 
 		sink_number(edges, node->degree);
-		for (uint32_t rank = 0; rank < node->degree; rank++)
-			sink_signed(edges, (uint64_t)successors[node->row + rank] - i);
+		for (uint32_t rank = 0; rank < node->degree; rank++) {
+			uint64_t successor = successors[node->row + rank];
+
+			/* A rank that was kept for a favourite, which never came. */
+			sink_signed(edges, successor ? successor - i : 0);
+		}
 		if (i)
-			graph->node_of[node->path] = 0;
+			graph->by_path[node->path].node = 0;
 		node->degree = 0;
 	}
 	graph->node_count = 0;
@@ -189,6 +246,6 @@ void graph_write(struct graph *graph, struct sink *edges)
 void graph_free(struct graph *graph)
 {
 	free(graph->nodes);
-	free(graph->node_of);
+	free(graph->by_path);
 	free(graph->edges);
 }

@@ -28,11 +28,14 @@ static ZSTD_CCtx *new_context(bool dense, int threads)
 	if (!context)
 		return NULL;
 	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, dense ? 16 : 1);
+	/* zstd slows down once its buffer wraps, which few sections are long enough for. */
+	ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, 22);
 	if (dense) {
 		/* The level's own tables would take 40 MiB for each section. */
-		ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, 21);
 		ZSTD_CCtx_setParameter(context, ZSTD_c_chainLog, 20);
 		ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 19);
+	} else {
+		ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 13);
 	}
 	/* A libzstd without threads refuses this, and works on the caller's. */
 	if (threads && !ZSTD_isError(ZSTD_CCtx_setParameter(context, ZSTD_c_nbWorkers, threads)))

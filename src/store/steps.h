@@ -15,10 +15,14 @@
 struct graph {
 	struct node {
 		uint32_t path, degree;
+		uint32_t favourite; /* the path that rank 0 is kept for, or NO_PATH */
 		uint32_t row; /* where graph_write() puts its successors */
 	} * nodes;
 	size_t node_count, node_capacity;
-	uint32_t *node_of; /* by path id; 0 if it has none */
+	struct path_state {
+		uint32_t node; /* 0 if it has none */
+		uint32_t favourite, votes; /* these outlast the frame */
+	} * by_path;
 	size_t path_capacity;
 	struct edge {
 		uint64_t paths; /* both ends */
@@ -26,14 +30,18 @@ struct graph {
 	} * edges;
 	size_t edge_count;
 	unsigned edge_bits;
+	uint64_t multiplier;
 };
 
 /* The node of @path, which is added if need be; 0 if out of memory. */
 uint32_t graph_node(struct graph *graph, uint32_t path);
 
-/* Encode @steps, which follow the path @last or NO_PATH. False if out of memory. */
+/*
+ * Encode @steps, which follow the path @last or NO_PATH, and put their landmarks in the chunk's
+ * @record. False if out of memory.
+ */
 bool graph_encode(struct graph *graph, uint32_t last, const uint32_t *steps, uint32_t count,
-		  struct sparse_writer *column);
+		  struct sparse_writer *column, struct sink *record);
 
 /* Write the edges, and empty the graph. */
 void graph_write(struct graph *graph, struct sink *edges);
@@ -55,10 +63,11 @@ int walk_load(struct walk *walk, const struct qt_trace *trace, uint32_t path_cou
 
 /*
  * Fill @steps from the row *@row on, which is 0 at first, and set the counts of instructions and
- * accesses in @chunk, whose step_count is given. False if the column is malformed.
+ * accesses in @chunk, whose step_count is given. Its landmarks are next in @record. False if
+ * anything is malformed.
  */
 bool walk_decode(const struct walk *walk, uint32_t *row, struct sparse_reader *column,
-		 uint32_t *steps, struct qt_chunk *chunk);
+		 struct scan *record, uint32_t *steps, struct qt_chunk *chunk);
 
 void walk_free(struct walk *walk);
 

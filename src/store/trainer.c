@@ -5,13 +5,14 @@
 #include "base/array.h"
 
 #define HINT_BITS 10
-#define WIN 24 /* bytes that a challenger must save */
+#define WIN 12 /* bytes that a challenger must save */
 #define LOSE (-6)
 #define MOST_TRIALS 100
+#define SHORTEST_STUDY 1536
+#define LONGEST_STUDY 16384
 
 /* Each site tries one other rule at a time against its own. */
 struct contest {
-	uint64_t last;
 	struct rule challenger; /* none if its base is 0 */
 	int16_t saved;
 	uint8_t trials, turn;
@@ -26,6 +27,7 @@ struct trainer {
 	uint32_t studies;
 	int64_t credit; /* accesses that may be studied, times the share */
 	uint32_t share; /* one access in this many is studied */
+	uint64_t undo[LONGEST_STUDY]; /* what each access of a study replaced */
 };
 
 struct trainer *trainer_new(bool dense)
@@ -33,7 +35,7 @@ struct trainer *trainer_new(bool dense)
 	struct trainer *trainer = calloc(1, sizeof(*trainer));
 
 	if (trainer) {
-		trainer->share = dense ? 2 : 64;
+		trainer->share = dense ? 1 : 40;
 		trainer->credit = (int64_t)trainer->share << 20;
 	}
 	return trainer;
@@ -52,23 +54,23 @@ static size_t hint_slot(uint64_t key)
 }
 
 /* In bytes, before compression. */
-static int cost(const struct contest *contests, struct rule rule, uint64_t address)
+static int cost(const struct site *all, struct rule rule, uint64_t address)
 {
-	uint64_t error =
-		zigzag(address - contests[rule.base].last - (uint64_t)(int64_t)rule.offset);
+	uint64_t error = zigzag(address - all[rule.base].last - (uint64_t)(int64_t)rule.offset);
 
 	return error ? 2 + (63 - __builtin_clzll(error)) / 8 : 0;
 }
 
 /* A rule that would have been right for this access, or the plain one. */
-static struct rule propose(struct trainer *trainer, uint32_t site, uint64_t address)
+static struct rule propose(struct trainer *trainer, const struct site *all, uint32_t site,
+			   uint64_t address)
 {
 	struct contest *contest = &trainer->contests[site];
 	uint32_t base = site;
 
 	switch (contest->turn++ % 4) {
 	case 0:
-		base = trainer->by_move[hint_slot(address - contest->last)];
+		base = trainer->by_move[hint_slot(address - all[site].last)];
 		break;
 	case 1:
 		base = trainer->by_place[hint_slot(address >> 7)];
@@ -78,27 +80,28 @@ static struct rule propose(struct trainer *trainer, uint32_t site, uint64_t addr
 	default:
 		return (struct rule){ site, 0 };
 	}
-	int64_t offset = (int64_t)(address - trainer->contests[base].last);
+	int64_t offset = (int64_t)(address - all[base].last);
 
 	return offset == (int32_t)offset ? (struct rule){ base, (int32_t)offset }
 					 : (struct rule){ 0, 0 };
 }
 
 /* Returns whether the challenger has won. */
-static bool judge(struct trainer *trainer, struct rule *rule, uint32_t site, uint64_t address)
+static bool judge(struct trainer *trainer, struct site *all, uint32_t site, uint64_t address)
 {
+	struct rule *rule = &all[site].rule;
 	struct contest *contest = &trainer->contests[site];
-	int own = cost(trainer->contests, *rule, address);
+	int own = cost(all, *rule, address);
 
 	if (!contest->challenger.base) {
 		if (own) {
-			contest->challenger = propose(trainer, site, address);
+			contest->challenger = propose(trainer, all, site, address);
 			contest->saved = 0;
 			contest->trials = 0;
 		}
 		return false;
 	}
-	int other = cost(trainer->contests, contest->challenger, address);
+	int other = cost(all, contest->challenger, address);
 
 	contest->saved = (int16_t)(contest->saved + own - other);
 	contest->trials += own || other;
@@ -112,30 +115,47 @@ static bool judge(struct trainer *trainer, struct rule *rule, uint32_t site, uin
 	return won;
 }
 
-void trainer_study(struct trainer *trainer, struct sites *sites, const struct qt_chunk *chunk,
-		   struct sink *changed)
+/*
+ * The best rules change as a program goes from phase to phase, so many short studies do better than
+ * a few long ones. They are longer at first, when there is everything to learn.
+ */
+static uint32_t study_length(struct trainer *trainer, const struct qt_chunk *chunk)
 {
 	trainer->credit += chunk->access_count;
 	if (trainer->credit < 0)
-		return;
-	trainer->credit -= (int64_t)chunk->access_count * trainer->share;
+		return 0;
+	int64_t length = MAX_OF(trainer->credit / trainer->share / 64, SHORTEST_STUDY);
+
+	length = MIN_OF(length, MIN_OF(chunk->access_count, LONGEST_STUDY));
+	trainer->credit -= length * trainer->share;
+	return (uint32_t)length;
+}
+
+void trainer_study(struct trainer *trainer, struct sites *sites, const struct qt_chunk *chunk,
+		   struct sink *changed)
+{
+	uint32_t count = study_length(trainer, chunk);
+	struct site *all = sites->all;
+
 	trainer->studies++;
 	if (!ARRAY_RESERVE(trainer->contests, trainer->capacity, sites->count)) {
 		changed->failed = true;
 		return;
 	}
-	for (uint32_t i = 0; i < chunk->access_count; i++) {
+	for (uint32_t i = 0; i < count; i++) {
 		uint32_t site = sites->order[i];
 		uint64_t address = chunk->addresses[i];
 		struct contest *contest = &trainer->contests[site];
 
-		if (judge(trainer, &sites->all[site].rule, site, address) &&
-		    contest->changed_in != trainer->studies) {
+		if (judge(trainer, all, site, address) && contest->changed_in != trainer->studies) {
 			contest->changed_in = trainer->studies;
 			sink_bytes(changed, &site, sizeof(site));
 		}
-		trainer->by_move[hint_slot(address - contest->last)] = site;
+		trainer->by_move[hint_slot(address - all[site].last)] = site;
 		trainer->by_place[hint_slot(address >> 7)] = site;
-		contest->last = address;
+		trainer->undo[i] = all[site].last;
+		all[site].last = address;
 	}
+	while (count--)
+		all[sites->order[count]].last = trainer->undo[count];
 }

@@ -81,35 +81,67 @@ int walk_load(struct walk *walk, const struct qt_trace *trace, uint32_t path_cou
 	return result;
 }
 
-bool walk_decode(const struct walk *walk, uint32_t *row, struct sparse_reader *column,
-		 uint32_t *steps, struct qt_chunk *chunk)
+struct tally {
+	uint64_t insns, accesses;
+};
+
+/* Go on from the row *@at, and turn the rank in *@step into a path. False if it has no such rank.
+ */
+static inline bool take_step(const uint32_t *rows, size_t *at, uint32_t *step, struct tally *tally)
+{
+	/* Add the rank first: the chain from step to step is then a single load. */
+	const uint32_t *successor = rows + ROW_SUCCESSORS + *step;
+
+	if (__builtin_expect(*step >= rows[*at + ROW_DEGREE], 0))
+		return false;
+	*at = successor[*at];
+	*step = rows[*at + ROW_PATH];
+	tally->insns += rows[*at + ROW_INSNS];
+	tally->accesses += rows[*at + ROW_SITES];
+	return true;
+}
+
+/* Each step waits for the one before it, so the legs are walked side by side. */
+static bool walk_legs(const struct walk *walk, size_t *row, struct scan *record, uint32_t *steps,
+		      size_t length, struct tally *total)
 {
 	const uint32_t *rows = walk->rows;
-	uint64_t ranks[SPARSE_BATCH], insns = 0, accesses = 0;
-	uint32_t count = chunk->step_count;
-	size_t at = *row;
+	size_t starts[LEGS] = { *row }, at[LEGS];
+	struct tally tally = { 0 };
 
-	for (uint32_t done = 0; done < count; done += SPARSE_BATCH) {
-		uint32_t batch = MIN_OF(count - done, SPARSE_BATCH);
-
-		if (!sparse_get(column, ranks, batch))
-			return false;
-		for (size_t i = 0; i < batch; i++) {
-			/* Add the rank first: the chain from step to step is then a single load. */
-			const uint32_t *successor = rows + ROW_SUCCESSORS + ranks[i];
-
-			if (__builtin_expect(ranks[i] >= rows[at + ROW_DEGREE], 0))
+	for (int leg = 1; leg < LEGS; leg++)
+		starts[leg] = walk->row_of[scan_at_most(record, (uint32_t)walk->node_count - 1)];
+	memcpy(at, starts, sizeof(at));
+	for (const uint32_t *end = steps + length; steps < end; steps++) {
+#pragma GCC unroll 4
+		for (size_t leg = 0; leg < LEGS; leg++) {
+			if (!take_step(rows, &at[leg], steps + leg * length, &tally))
 				return false;
-			at = successor[at];
-			steps[done + i] = rows[at + ROW_PATH];
-			insns += rows[at + ROW_INSNS];
-			accesses += rows[at + ROW_SITES];
 		}
 	}
+	*row = at[LEGS - 1];
+	*total = tally;
+	return at[0] == starts[1] && at[1] == starts[2] && at[2] == starts[3];
+}
+
+bool walk_decode(const struct walk *walk, uint32_t *row, struct sparse_reader *column,
+		 struct scan *record, uint32_t *steps, struct qt_chunk *chunk)
+{
+	size_t count = chunk->step_count, length = count >= LANDMARK_STEPS ? count / LEGS : 0;
+	struct tally tally = { 0 };
+	size_t at = *row;
+
+	if (!sparse_get_ranks(column, steps, chunk->step_count) ||
+	    (length && !walk_legs(walk, &at, record, steps, length, &tally)))
+		return false;
+	for (size_t i = LEGS * length; i < count; i++) {
+		if (!take_step(walk->rows, &at, steps + i, &tally))
+			return false;
+	}
 	*row = (uint32_t)at;
-	chunk->insn_count = insns;
-	chunk->access_count = (uint32_t)accesses;
-	return accesses <= LIMIT_CHUNK_ITEMS;
+	chunk->insn_count = tally.insns;
+	chunk->access_count = (uint32_t)tally.accesses;
+	return tally.accesses <= LIMIT_CHUNK_ITEMS;
 }
 
 void walk_free(struct walk *walk)
