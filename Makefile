@@ -2,6 +2,7 @@
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 TARGETS ?= common
+FUZZ_SECONDS ?= 600
 PREFIX ?= /usr/local
 # The QEMUs to install or to package. Any other is built on first use.
 package: QEMUS ?= x86_64 aarch64 arm riscv64 mips loongarch64 system-x86_64 system-aarch64 \
@@ -16,7 +17,7 @@ unit = $(call build,$(1),-DQTRAIL_TESTS=ON -DQTRAIL_SANITIZE=$(2) $(CCACHE)) && 
 	ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 300 -j $(JOBS)
 NO_ASLR = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-.PHONY: all install package deps demo test test-all test-deps unit sanitize e2e lint format bench clean
+.PHONY: all install package deps demo test test-all test-deps unit sanitize fuzz fuzz-seeded e2e lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -42,7 +43,7 @@ demo: all
 	@scripts/deps.sh qemu demo
 	@examples/demo/run.sh
 
-test: lint unit sanitize e2e
+test: lint unit sanitize fuzz-seeded e2e
 
 test-all:
 	scripts/deps.sh test-all
@@ -57,6 +58,14 @@ unit: test-deps
 sanitize: test-deps
 	$(call unit,build-asan,address$(comma)undefined)
 	$(call unit,build-tsan,thread)
+
+fuzz-seeded: FUZZ_SECONDS = 0
+fuzz fuzz-seeded: test-deps
+	cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DQTRAIL_TESTS=ON $(CCACHE) \
+		-DCMAKE_C_COMPILER=clang-19 -DQTRAIL_SANITIZE=fuzzer-no-link,address,undefined \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG='-O1 -gline-tables-only'
+	cmake --build build-fuzz --target fuzzers
+	$(NO_ASLR) tests/fuzz/run.sh build-fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 e2e: test-deps
 	$(call build,build,-DQTRAIL_TESTS=ON)
@@ -75,6 +84,6 @@ bench: all
 	$(PYTHON) -m bench $(BENCH_ARGS)
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-tsan build-fuzz
 
 comma := ,

@@ -31,6 +31,7 @@ packages_for() {
 		echo python3-numpy python3-pandas python3-distributed python3-pip python3-wheel \
 			python3-setuptools man-db zsh
 		echo g++ libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist \
+			python3-xxhash python3-zstandard libclang-rt-19-dev \
 			clang-19 lld-19 llvm-19 zstd valgrind lcov
 		[ "$host" = arm64 ] || echo g++-aarch64-linux-gnu
 		[ "$host" = armhf ] || echo g++-arm-linux-gnueabihf
