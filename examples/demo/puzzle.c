@@ -3,7 +3,6 @@
  * yet one of them is several times slower on real hardware. A trace shows which, and why.
  */
 #include <stdio.h>
-#include <stdlib.h>
 
 #define SIDE 512
 #define CELLS (SIDE * SIDE)
@@ -53,8 +52,11 @@ SEPARATE int count_shuffled(void)
 
 SEPARATE void prepare(void)
 {
+	unsigned long long seed = 1;
+
 	for (int i = 0; i < CELLS; i++) {
-		int other = rand() % (i + 1);
+		seed = seed * 6364136223846793005U + 1;
+		unsigned other = (unsigned)(seed >> 32) % (i + 1U);
 
 		grid[i / SIDE][i % SIDE] = sorted[i] = i / (CELLS / 256);
 		shuffled[i] = shuffled[other];

@@ -145,6 +145,21 @@ static void write_source(struct report *report, struct pick *picks, size_t count
 	}
 }
 
+/* With the name of what a direct call calls. */
+static const char *disassemble(const struct report *report, const struct spot *spot,
+			       char text[LOCATION_SIZE])
+{
+	const struct qt_insn *insn = spot->insn;
+	const struct qt_symbol *callee =
+		insn->flow == QT_FLOW_CALL && !(insn->flags & QT_INSN_INDIRECT)
+			? qt_function_at(report->trace, spot->block->mapping, insn->target, NULL)
+			: NULL;
+
+	snprintf(text, LOCATION_SIZE, "%s%s%s", qt_disassemble(report->trace, spot->block, insn),
+		 callee ? "  " : "", callee ? callee->name : "");
+	return text;
+}
+
 static void write_code(struct report *report, struct pick *picks, size_t count)
 {
 	static const struct qt_column columns[] = {
@@ -158,11 +173,12 @@ static void write_code(struct report *report, struct pick *picks, size_t count)
 	tool_sort(picks, count, sizeof(*picks), by_spot);
 	for (const struct pick *pick = picks; pick < picks + count; pick++) {
 		const struct spot *spot = pick->spot;
+		char text[LOCATION_SIZE];
 		union qt_cell cells[] = {
 			{ .i64 = report->listed[spot->function->id] },
 			{ spot->insn->pc },
 			{ spot->insn->size },
-			{ .text = qt_disassemble(report->trace, spot->block, spot->insn) },
+			{ .text = disassemble(report, spot, text) },
 			{ spot->costs.of[COST_INSNS] },
 			{ spot->costs.of[COST_L1D] },
 			{ spot->costs.of[COST_MISPREDICTIONS] },

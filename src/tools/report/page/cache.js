@@ -10,16 +10,15 @@ function showCache() {
   ];
   // Sizes grow by nearly equal factors, so equal steps make a logarithmic axis.
   const x = i => (i + 0.5) / data.curve.length;
-  const most = largest(series.map(({ rates }) => rates[0]));
-  const step = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2].find(size => most / size <= 5);
-  const steps = Math.max(Math.ceil(most / step), 1);
-  const y = rate => 1 - rate / (steps * step);
-  const levels = Array.from({ length: steps + 1 }, (_, i) => i * step);
+  const least = Math.min(...series.map(({ rates }) => rates.at(-1) || 1));
+  const decades = clamp(Math.ceil(-Math.log10(least)), 1, 6);
+  const y = rate => Math.min(-Math.log10(rate) / decades, 1);
+  const levels = Array.from({ length: decades + 1 }, (_, i) => 10 ** -i);
   const own = data.curve.findIndex(({ size }) => size === run.l1d_size);
 
   section.querySelector(".chart").append(
     track(html("div", { class: "scale" }, levels.map(level =>
-      html("div", { class: "label", style: `top:${100 * y(level)}%` }, `${Number((100 * level).toFixed(1))}%`))),
+      html("div", { class: "label", style: `top:${100 * y(level)}%` }, `${Number((100 * level).toPrecision(1))}%`))),
     200, svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
       levels.map(level => svg("line", { x1: 0, x2: 1, y1: y(level), y2: y(level) })),
       own < 0 ? [] : svg("line", { class: "own", x1: x(own), x2: x(own), y1: 0, y2: 1 }),

@@ -67,7 +67,9 @@ function showCode() {
   choice.append(...annotated.map((fn, i) =>
     html("option", { value: i }, `${percent(fn.self / run.instructions)} ${fn.name}`)));
   choice.addEventListener("change", () => drawListing(annotated[choice.value]));
-  drawListing(annotated[0]);
+  const cost = fn => fn.self / run.instructions + ratio(fn.l1d_misses, run.l1d_misses) +
+    ratio(fn.mispredictions, run.mispredictions);
+  drawListing(annotated.reduce((worst, fn) => cost(fn) > cost(worst) ? fn : worst));
 }
 
 function showFunctions() {

@@ -33,7 +33,7 @@ function showHeat() {
   const section = find("#memory");
   if (!data.heat.length) return section.remove();
   const bands = [...data.heat].reverse();
-  const height = bands.length * clamp(Math.round(280 / bands.length), 1, 20);
+  const height = bands.length * clamp(Math.round(320 / bands.length), 1, 20);
   const canvas = html("canvas", { width: run.columns, height: bands.length });
   const choice = section.querySelector("select");
 

@@ -6,7 +6,7 @@ function shellWord(word) {
 }
 
 function tiles() {
-  const perThousand = count => `${(1000 * count / run.instructions).toFixed(2)} per 1,000 instructions`;
+  const perThousand = count => `${(1000 * count / run.instructions).toFixed(1)} per 1K instructions`;
   const [loads, stores] = ["loads", "stores"].map(kind => sum(data.heat.map(band => sum(band[kind]))));
   return [
     ["Instructions", brief(run.instructions), `${grouped(run.instructions)} exactly`],
