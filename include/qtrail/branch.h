@@ -67,8 +67,14 @@ QT_API int qt_branch_begin(struct qt_branch_reader *reader, const struct qt_chun
 QT_API int qt_branch_next(struct qt_branch_reader *reader, const struct qt_branch **batch);
 
 /*
+ * The same, faster, for just the conditional branches whose outcome is known. Each is twice its
+ * site, plus 1 if it was taken. Read a chunk with one of the two functions only.
+ */
+QT_API int qt_branch_next_outcomes(struct qt_branch_reader *reader, const uint32_t **batch);
+
+/*
  * Each reader numbers sites in its own way, densely from 0; some may never run. A site is valid
- * until the next qt_branch_begin() or qt_branch_next().
+ * until the reader begins a chunk or gives a batch.
  */
 QT_API uint32_t qt_branch_site_count(const struct qt_branch_reader *reader);
 QT_API const struct qt_branch_site *qt_branch_site(const struct qt_branch_reader *reader,

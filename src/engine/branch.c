@@ -18,6 +18,13 @@ struct shortcut {
 	uint8_t goes_anywhere; /* else a successor other than its two needs a walk */
 };
 
+/* As much of a shortcut as outcomes need. */
+struct fork {
+	uint64_t start, fall_through, target;
+	uint32_t not_taken; /* that outcome */
+	uint32_t matters; /* 0 if no conditional branch is here, whatever follows */
+};
+
 /* Matches no successor, so the step is always walked. */
 static void require_walk(struct shortcut *shortcut)
 {
@@ -70,11 +77,54 @@ static bool make_shortcut(struct qt_branch_reader *reader, const struct qt_path 
 	return true;
 }
 
-/* Read steps until the batch is full or one needs a walk. */
+static struct fork fork_of(const struct shortcut *shortcut)
+{
+	const struct qt_branch *branch = &shortcut->branch;
+	struct fork fork = { shortcut->start, NOWHERE, NOWHERE, 2 * branch->site };
+
+	fork.matters = (branch->flags & QT_BRANCH_CONDITIONAL) || branch->target == NOWHERE;
+	if (!(branch->flags & QT_BRANCH_INDIRECT)) {
+		fork.fall_through = shortcut->fall_through;
+		fork.target = branch->target;
+	}
+	return fork;
+}
+
+/* The last step before an event or the chunk's end has no next step to settle it. */
+static uint32_t last_unsettled(const struct qt_branch_reader *reader)
+{
+	return MIN_OF(branch_event_step(reader), reader->chunk->step_count) - 1;
+}
+
+/* These two read steps until the batch is full or one needs a walk. */
+static void take_forks(struct qt_branch_reader *reader)
+{
+	const uint32_t *steps = reader->chunk->steps;
+	const uint32_t *step = steps + reader->step;
+	const uint32_t *end = steps + MIN_OF(last_unsettled(reader),
+					     reader->step + OUTCOME_BATCH - reader->outcome_count);
+	const struct fork *forks = reader->forks;
+	const struct fork *here = &forks[*step];
+	uint32_t *out = &reader->outcomes[reader->outcome_count];
+
+	for (; step < end; step++) {
+		const struct fork *next = &forks[step[1]];
+		size_t matters = here->matters;
+		uint32_t taken = next->start == here->target;
+
+		if (taken + (next->start == here->fall_through) < matters)
+			break;
+		*out = here->not_taken + taken;
+		out += matters;
+		here = next;
+	}
+	reader->outcome_count = (uint32_t)(out - reader->outcomes);
+	reader->step = (uint32_t)(step - steps);
+}
+
 static void take_shortcuts(struct qt_branch_reader *reader)
 {
-	/* The last step before an event or the chunk's end has no next step to settle it. */
-	uint32_t end = MIN_OF(branch_event_step(reader), reader->chunk->step_count) - 1;
+	uint32_t end = last_unsettled(reader);
 	const uint32_t *steps = reader->chunk->steps;
 	const struct shortcut *shortcuts = reader->shortcuts;
 	struct qt_branch *out = &reader->batch[reader->count];
@@ -103,37 +153,63 @@ static void take_shortcuts(struct qt_branch_reader *reader)
 	reader->step = step;
 }
 
+/* Read an event, or some steps by @hurry, or else walk one. False if out of memory. */
+static bool advance(struct qt_branch_reader *reader, void (*hurry)(struct qt_branch_reader *reader))
+{
+	uint32_t step = reader->step;
+
+	if (branch_event_step(reader) <= step)
+		return branch_walk_event(reader);
+	if (step == reader->chunk->step_count) {
+		reader->chunk = NULL;
+		return true;
+	}
+	if (!reader->holding)
+		hurry(reader);
+	return reader->step != step || branch_walk_step(reader);
+}
+
 int qt_branch_next(struct qt_branch_reader *reader, const struct qt_branch **batch)
 {
-	bool ok = true;
-
 	*batch = reader->batch;
 	reader->count = 0;
-	while (ok && reader->chunk && reader->count < BRANCH_BATCH / 2) {
-		uint32_t step = reader->step;
+	while (reader->chunk && reader->count < BRANCH_BATCH / 2) {
+		if (!advance(reader, take_shortcuts))
+			return -QT_ENOMEM;
+	}
+	return (int)reader->count;
+}
 
-		if (branch_event_step(reader) <= step) {
-			ok = branch_walk_event(reader);
-		} else if (step == reader->chunk->step_count) {
-			reader->chunk = NULL;
-		} else {
-			if (!reader->holding)
-				take_shortcuts(reader);
-			if (reader->step == step)
-				ok = branch_walk_step(reader);
+int qt_branch_next_outcomes(struct qt_branch_reader *reader, const uint32_t **batch)
+{
+	*batch = reader->outcomes;
+	reader->outcome_count = 0;
+	while (reader->chunk && reader->outcome_count < OUTCOME_BATCH / 2) {
+		reader->count = 0;
+		if (!advance(reader, take_forks))
+			return -QT_ENOMEM;
+		for (uint32_t i = 0; i < reader->count; i++) {
+			const struct qt_branch *walked = &reader->batch[i];
+
+			if ((walked->flags & QT_BRANCH_CONDITIONAL) &&
+			    !(walked->flags & QT_BRANCH_NO_OUTCOME))
+				reader->outcomes[reader->outcome_count++] =
+					2 * walked->site + (walked->flags & QT_BRANCH_TAKEN);
 		}
 	}
-	return ok ? (int)reader->count : -QT_ENOMEM;
+	return (int)reader->outcome_count;
 }
 
 int qt_branch_begin(struct qt_branch_reader *reader, const struct qt_chunk *chunk)
 {
 	reader->chunk = NULL;
-	if (!ARRAY_RESERVE(reader->shortcuts, reader->shortcut_capacity, chunk->path_count))
+	if (!ARRAY_RESERVE(reader->shortcuts, reader->shortcut_capacity, chunk->path_count) ||
+	    !ARRAY_RESERVE(reader->forks, reader->fork_capacity, chunk->path_count))
 		return -QT_ENOMEM;
 	for (size_t id = reader->shortcut_count; id < chunk->path_count; id++) {
 		if (!make_shortcut(reader, chunk->paths[id], &reader->shortcuts[id]))
 			return -QT_ENOMEM;
+		reader->forks[id] = fork_of(&reader->shortcuts[id]);
 		reader->shortcut_count++;
 	}
 	branch_walk_begin(reader, chunk);
@@ -157,6 +233,7 @@ void qt_branch_reader_free(struct qt_branch_reader *reader)
 		return;
 	branch_sites_free(&reader->sites);
 	free(reader->shortcuts);
+	free(reader->forks);
 	free(reader);
 }
 

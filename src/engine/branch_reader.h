@@ -9,13 +9,15 @@
 #include "engine/branch_sites.h"
 
 #define BRANCH_BATCH 256
+#define OUTCOME_BATCH 2048
 
 struct qt_branch_reader {
 	const struct qt_trace *trace;
 	const struct qt_info *info;
 	struct branch_sites sites;
 	struct shortcut *shortcuts; /* by path id */
-	size_t shortcut_count, shortcut_capacity;
+	struct fork *forks; /* likewise */
+	size_t shortcut_count, shortcut_capacity, fork_capacity;
 
 	const struct qt_chunk *chunk;
 	uint32_t step; /* the next to read */
@@ -26,6 +28,8 @@ struct qt_branch_reader {
 
 	uint32_t count;
 	struct qt_branch batch[BRANCH_BATCH + BLOCK_MAX_INSNS + 1]; /* a walk may overshoot */
+	uint32_t outcome_count;
+	uint32_t outcomes[OUTCOME_BATCH + BLOCK_MAX_INSNS + 1];
 };
 
 /* Where a step of @path begins. */

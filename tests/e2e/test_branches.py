@@ -169,3 +169,12 @@ def test_a_predictor_cannot_see_the_answer(qtrail, program):
 ])
 def test_bad_predictors(qtrail, spec, message):
     assert message in qtrail("predict", "--predictor", spec, status=2).stderr
+
+
+@pytest.mark.targets("aarch64", "mips")
+def test_scores_do_not_depend_on_intervals(qtrail, target):
+    """A chunk within one interval is read in a faster way than one that spans several."""
+    trace = qtrail.record(target.build("signals.c"), "raise", flags=["--chunk-size", "16K"])
+    whole, cut = (qtrail.json("predict", "-i", trace, *args) for args in ([], ["--interval", "9"]))
+    assert (whole["predictors"], whole["worst"]) == (cut["predictors"], cut["worst"])
+    assert whole["predictors"][0]["branches"] > 1000

@@ -97,6 +97,27 @@ static void check_batch(const struct qt_branch_reader *reader, const struct qt_c
 	}
 }
 
+/* Read @chunk again, for its outcomes alone. */
+static void check_outcomes(struct qt_branch_reader *reader, const struct qt_chunk *chunk,
+			   const struct expected *expected, const struct expected *end)
+{
+	const uint32_t *batch = NULL;
+	int left = 0;
+
+	assert_int_equal(qt_branch_begin(reader, chunk), 0);
+	for (; expected < end; expected++) {
+		if ((expected->flags & (CONDITIONAL | QT_BRANCH_NO_OUTCOME)) != CONDITIONAL)
+			continue;
+		if (!left)
+			left = qt_branch_next_outcomes(reader, &batch);
+		assert_true(left-- > 0);
+		assert_int_equal(qt_branch_site(reader, *batch / 2)->pc, expected->pc);
+		assert_int_equal(*batch++ % 2, expected->flags & TAKEN);
+	}
+	assert_int_equal(left, 0);
+	assert_int_equal(qt_branch_next_outcomes(reader, &batch), 0);
+}
+
 /* Returns the number of sites. */
 static uint32_t check(struct script *script)
 {
@@ -107,11 +128,14 @@ static uint32_t check(struct script *script)
 	size_t seen = 0;
 
 	while (qt_source_next(source, &chunk, NULL) > 0) {
+		size_t first = seen;
+
 		assert_int_equal(qt_branch_begin(reader, chunk), 0);
 		for (int count; (count = qt_branch_next(reader, &batch)); seen += (size_t)count) {
 			assert_in_range(count, 1, script->count - seen);
 			check_batch(reader, chunk, batch, count, &script->expected[seen]);
 		}
+		check_outcomes(reader, chunk, &script->expected[first], &script->expected[seen]);
 	}
 	assert_int_equal(seen, script->count);
 	uint32_t sites = qt_branch_site_count(reader);

@@ -227,24 +227,29 @@ static void ittage_learns_a_cycle_of_targets(void **state)
 static void folded_histories_equal_their_definition(void **state)
 {
 	struct geometric history = { 0 };
+	const struct geometric_spec spec = { 31, 1 << 16, 4, GEOMETRIC_MAX_HISTORY, 8, 16 };
+	bool bits[9001];
 	uint64_t seed = 7;
 
 	(void)state;
-	geometric_init(&history, &(struct geometric_spec){ 12, 1 << 20, 4, 640, 8, 16 });
-	for (int i = 0; i < 5000; i++)
-		geometric_record(&history,
-				 &(struct qt_branch){ .flags = synth_rand(&seed) >> 20 & 1 });
-	for (const struct folds *folds = history.folds; folds < history.folds + 12; folds++) {
-		uint64_t values = 0;
+	geometric_init(&history, &spec);
+	for (size_t age = QT_COUNT(bits); age--;) {
+		bits[age] = synth_rand(&seed) >> 20 & 1;
+		geometric_record(&history, &(struct qt_branch){ .flags = bits[age] });
+	}
+	for (uint32_t table = 0; table < spec.tables; table++) {
+		const struct group *group = &history.groups[table / GROUP];
+		const struct fold *folds[] = { &group->index, &group->tag, &group->short_tag };
+		uint32_t tag_bits = 8 + 8 * table / 30;
+		uint32_t widths[] = { 16, tag_bits, tag_bits - 1 };
 
-		for (uint32_t age = 0; age < folds->length; age++) {
-			uint64_t bit = history.ring[(history.head - age) % GEOMETRIC_RING];
+		for (size_t i = 0; i < QT_COUNT(folds); i++) {
+			uint32_t value = 0;
 
-			values ^= bit << (INDEX_AT + age % 20) |
-				  bit << (TAG_AT + age % folds->tag_bits) |
-				  bit << (SHORT_TAG_AT + age % (folds->tag_bits - 1));
+			for (uint32_t age = 0; age < group->length[table % GROUP]; age++)
+				value ^= (uint32_t)bits[age] << age % widths[i];
+			assert_int_equal(folds[i]->value[table % GROUP], value);
 		}
-		assert_int_equal(folds->values, values);
 	}
 }
 

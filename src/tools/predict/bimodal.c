@@ -19,14 +19,21 @@ static void *create(const struct model_config *config, uint64_t *bits)
 	return bimodal;
 }
 
-static void run(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts)
+static bool step(void *state, uint32_t pc, bool taken)
 {
 	struct bimodal *bimodal = state;
-	uint32_t mask = bimodal->mask;
 
-	for (size_t i = 0; i < count; i++)
-		verdicts[i] = two_bit_step(&bimodal->counters[pc_bits(branches[i].pc) & mask],
-					   &branches[i]);
+	return two_bit_step(&bimodal->counters[pc & bimodal->mask], taken);
+}
+
+static void run(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts)
+{
+	step_branches(state, step, branches, count, verdicts);
+}
+
+static uint64_t run_outcomes(void *state, struct outcomes outcomes)
+{
+	return step_outcomes(state, step, outcomes);
 }
 
 const struct model model_bimodal = {
@@ -36,4 +43,5 @@ const struct model model_bimodal = {
 	.create = create,
 	.destroy = free,
 	.run = run,
+	.run_outcomes = run_outcomes,
 };

@@ -3,9 +3,18 @@
 #include "base/array.h"
 
 #include <math.h>
+#include <string.h>
 
-#define NEWEST (UINT64_C(1) << INDEX_AT | UINT64_C(1) << TAG_AT | UINT64_C(1) << SHORT_TAG_AT)
 #define PATH_BITS 16
+#define WORD_BITS 16
+
+typedef int16_t signed_octet __attribute__((vector_size(sizeof(octet))));
+
+static void fold_init(struct fold *fold, uint32_t lane, uint32_t length, uint32_t bits)
+{
+	fold->top[lane] = 1U << (bits - 1);
+	fold->oldest[lane] = 1U << length % bits;
+}
 
 uint64_t geometric_init(struct geometric *geometric, const struct geometric_spec *spec)
 {
@@ -16,58 +25,88 @@ uint64_t geometric_init(struct geometric *geometric, const struct geometric_spec
 	geometric->index_bits = log2_of(spec->entries);
 	geometric->random = 1;
 	for (uint32_t i = 0; i <= last; i++) {
-		struct folds *folds = &geometric->folds[i];
+		struct group *group = &geometric->groups[i / GROUP];
+		uint32_t lane = i % GROUP;
 		double ratio = pow((double)spec->longest / spec->shortest, (double)i / last);
+		uint32_t length = (uint32_t)lround(spec->shortest * ratio);
+		uint32_t tag_bits = spec->first_tag_bits +
+				    (spec->last_tag_bits - spec->first_tag_bits) * i / last;
 
-		folds->length = (uint32_t)lround(spec->shortest * ratio);
-		folds->tag_bits = spec->first_tag_bits +
-				  (spec->last_tag_bits - spec->first_tag_bits) * i / last;
-		folds->oldest = UINT64_C(1) << (INDEX_AT + folds->length % geometric->index_bits) |
-				UINT64_C(1) << (TAG_AT + folds->length % folds->tag_bits) |
-				UINT64_C(1)
-					<< (SHORT_TAG_AT + folds->length % (folds->tag_bits - 1));
-		bits += (uint64_t)spec->entries * folds->tag_bits;
+		fold_init(&group->index, lane, length, geometric->index_bits);
+		fold_init(&group->tag, lane, length, tag_bits);
+		fold_init(&group->short_tag, lane, length, tag_bits - 1);
+		group->length[lane] = length;
+		group->entry[lane] = length < WORD_BITS ? 1U << (WORD_BITS - length) : 0;
+		group->path_mask[lane] = low_mask(MIN_OF(length, PATH_BITS));
+		/* Each table mixes in its own way, so that two branches do not collide in all. */
+		group->multiplier[lane] = (uint16_t)(0x9e37U + 0x3c6eU * i);
+		bits += (uint64_t)spec->entries * tag_bits;
 	}
 	return bits;
 }
 
-void geometric_hash(struct geometric *geometric, uint32_t pc)
+void geometric_hash(const struct geometric *geometric, uint32_t pc, struct hashes *out)
 {
-	uint32_t index_bits = geometric->index_bits;
-	uint32_t index_mask = low_mask(index_bits);
+	int shift = WORD_BITS - (int)geometric->index_bits;
+	octet path = (octet){ 0 } + (uint16_t)geometric->path;
+	octet low = (octet){ 0 } + (uint16_t)pc;
+	octet spread = (octet){ 0 } + (uint16_t)(pc * 0x9e3779b1U >> 16);
+	const struct group *group = geometric->groups;
 
-	for (uint32_t i = 0; i < geometric->tables; i++) {
-		const struct folds *folds = &geometric->folds[i];
-		uint32_t path = geometric->path & low_mask(MIN_OF(folds->length, PATH_BITS));
-		/* Each table mixes in its own way, so that two branches do not collide in all. */
-		uint32_t mixed = ((pc + (path << 12)) * (0x9e3779b1U + 0x3c6ef372U * i)) >>
-				 (32 - index_bits);
-		uint64_t tag = pc ^ folds->values >> TAG_AT ^ folds->values >> SHORT_TAG_AT << 1;
+	for (uint32_t i = 0, tables = geometric->tables; i < tables; i += GROUP, group++) {
+		octet mixed = (spread ^ (path & group->path_mask)) * group->multiplier;
+		octet indexes = mixed >> shift ^ group->index.value;
+		octet tags = (low & (2 * group->tag.top - 1)) ^ group->tag.value ^
+			     group->short_tag.value << 1;
 
-		geometric->slots[i] =
-			i << index_bits | ((mixed ^ (uint32_t)folds->values) & index_mask);
-		geometric->tags[i] = (uint16_t)(tag & low_mask(folds->tag_bits));
+		memcpy(&out->indexes[i], &indexes, sizeof(indexes));
+		memcpy(&out->tags[i], &tags, sizeof(tags));
 	}
 }
 
-static void push(struct geometric *geometric, bool bit)
+/* Rotate by one. @entering is 1 or 0, and @leaving all ones or zero. */
+static inline void fold_step(struct fold *fold, octet entering, octet leaving)
 {
-	uint32_t head = ++geometric->head;
-	uint32_t index_bits = geometric->index_bits;
-	uint64_t entering = bit ? NEWEST : 0;
+	octet carry = fold->value & fold->top;
+	octet rotated = 2 * (fold->value ^ carry) - (octet)(carry == fold->top);
 
-	geometric->ring[head % GEOMETRIC_RING] = bit;
+	fold->value = rotated ^ entering ^ (fold->oldest & leaving);
+}
+
+/* After each word of history: fetch the next word that will leave each of the long ones. */
+static void refill(struct geometric *geometric)
+{
+	const uint32_t words = QT_COUNT(geometric->ring);
+
+	geometric->ring[(geometric->head / WORD_BITS - 1) % words] = geometric->recent;
 	for (uint32_t i = 0; i < geometric->tables; i++) {
-		struct folds *folds = &geometric->folds[i];
-		uint64_t leaving = geometric->ring[(head - folds->length) % GEOMETRIC_RING];
-		uint64_t values = folds->values << 1 ^ entering ^ (folds->oldest & -leaving);
-		uint64_t index_top = values & UINT64_C(1) << (INDEX_AT + index_bits);
-		uint64_t tag_top = values & UINT64_C(1) << (TAG_AT + folds->tag_bits);
-		uint64_t short_top = values & UINT64_C(1) << (SHORT_TAG_AT + folds->tag_bits - 1);
+		struct group *group = &geometric->groups[i / GROUP];
+		uint32_t first = geometric->head - group->length[i % GROUP];
+		uint32_t both = (uint32_t)geometric->ring[first / WORD_BITS % words] << WORD_BITS |
+				geometric->ring[(first / WORD_BITS + 1) % words];
 
-		folds->values = values ^ index_top ^ tag_top ^ short_top ^ index_top >> index_bits ^
-				(tag_top | short_top << 1) >> folds->tag_bits;
+		if (!group->entry[i % GROUP])
+			group->leaving[i % GROUP] =
+				(uint16_t)(both << first % WORD_BITS >> WORD_BITS);
 	}
+}
+
+static inline void push(struct geometric *geometric, uint16_t bit)
+{
+	octet entering = (octet){ 0 } + bit;
+	struct group *group = geometric->groups;
+
+	for (uint32_t i = 0, tables = geometric->tables; i < tables; i += GROUP, group++) {
+		octet leaving = (octet)((signed_octet)group->leaving < 0);
+
+		group->leaving = group->leaving << 1 | group->entry * entering;
+		fold_step(&group->index, entering, leaving);
+		fold_step(&group->tag, entering, leaving);
+		fold_step(&group->short_tag, entering, leaving);
+	}
+	geometric->recent = (uint16_t)(geometric->recent << 1 | bit);
+	if (++geometric->head % WORD_BITS == 0)
+		refill(geometric);
 }
 
 /*

@@ -14,7 +14,7 @@ struct gshare {
 	uint32_t mask;
 	uint32_t history; /* a short one meets the high bits of the index, as in the paper */
 	uint32_t newest; /* the bit where an outcome enters */
-	int8_t counters[];
+	int8_t *counters;
 };
 
 static void *create(const struct model_config *config, uint64_t *bits)
@@ -24,6 +24,7 @@ static void *create(const struct model_config *config, uint64_t *bits)
 	struct gshare *gshare = calloc(1, sizeof(*gshare) + entries);
 
 	if (gshare) {
+		gshare->counters = (int8_t *)(gshare + 1);
 		gshare->mask = entries - 1;
 		gshare->newest = entries >> length;
 	}
@@ -31,22 +32,28 @@ static void *create(const struct model_config *config, uint64_t *bits)
 	return gshare;
 }
 
-static void run(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts)
+static inline bool step(void *state, uint32_t pc, bool taken)
 {
 	struct gshare *gshare = state;
-	uint32_t mask = gshare->mask;
-	uint32_t newest = gshare->newest;
-	uint32_t history = gshare->history;
+	int8_t *counter = &gshare->counters[(pc ^ gshare->history) & gshare->mask];
 
-	for (size_t i = 0; i < count; i++) {
-		struct qt_branch branch = branches[i];
-		uint32_t shift = has_direction(&branch);
+	gshare->history = 2 * gshare->history + gshare->newest * taken;
+	return two_bit_step(counter, taken);
+}
 
-		verdicts[i] = two_bit_step(&gshare->counters[(pc_bits(branch.pc) ^ history) & mask],
-					   &branch);
-		history = history << shift | (newest & -(shift & was_taken(&branch)));
-	}
-	gshare->history = history;
+static void run(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts)
+{
+	step_branches(state, step, branches, count, verdicts);
+}
+
+static uint64_t run_outcomes(void *state, struct outcomes outcomes)
+{
+	/* A copy can stay in registers, as no store to a counter could change it. */
+	struct gshare copy = *(struct gshare *)state;
+	uint64_t misses = step_outcomes(&copy, step, outcomes);
+
+	*(struct gshare *)state = copy;
+	return misses;
 }
 
 const struct model model_gshare = {
@@ -59,4 +66,5 @@ const struct model model_gshare = {
 	.create = create,
 	.destroy = free,
 	.run = run,
+	.run_outcomes = run_outcomes,
 };

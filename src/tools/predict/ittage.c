@@ -26,6 +26,7 @@ struct entry {
 
 struct ittage {
 	struct geometric history;
+	struct hashes hashes; /* of the present branch */
 	struct entry *base; /* one more table, with no tags */
 	int8_t distrust_new; /* from 0 up, the alternate beats an entry with no confidence */
 	int pressure; /* failed allocations, less successful ones */
@@ -54,9 +55,10 @@ static struct entry *match_below(struct ittage *ittage, uint32_t pc, int *table)
 	const struct geometric *history = &ittage->history;
 
 	while (--*table >= 0) {
-		struct entry *entry = &ittage->entries[history->slots[*table]];
+		struct entry *entry = &ittage->entries[geometric_slot(history, &ittage->hashes,
+								      (uint32_t)*table)];
 
-		if (entry->tag == history->tags[*table])
+		if (entry->tag == ittage->hashes.tags[*table])
 			return entry;
 	}
 	return &ittage->base[pc & low_mask(history->index_bits)];
@@ -68,12 +70,13 @@ static void allocate(struct ittage *ittage, int provider, uint64_t target)
 	uint32_t table = (uint32_t)(provider + 1) + (geometric_random(history) % 4 == 0);
 
 	for (int left = NEW_ENTRIES; left && table < history->tables; table++) {
-		struct entry *entry = &ittage->entries[history->slots[table]];
+		struct entry *entry =
+			&ittage->entries[geometric_slot(history, &ittage->hashes, table)];
 
 		if (entry->useful) {
 			ittage->pressure++;
 		} else {
-			*entry = (struct entry){ target, history->tags[table++] };
+			*entry = (struct entry){ target, ittage->hashes.tags[table++] };
 			ittage->pressure -= ittage->pressure > 0;
 			left--;
 		}
@@ -100,7 +103,7 @@ static bool mispredicts(struct ittage *ittage, const struct qt_branch *branch)
 	uint32_t pc = pc_bits(branch->pc);
 	int table = (int)ittage->history.tables;
 
-	geometric_hash(&ittage->history, pc);
+	geometric_hash(&ittage->history, pc, &ittage->hashes);
 	struct entry *entry = match_below(ittage, pc, &table);
 	int provider = table;
 	const struct entry *alternate = match_below(ittage, pc, &table);
@@ -135,7 +138,7 @@ const struct model model_ittage = {
 	.name = "ittage",
 	.predicts = "indirect",
 	.parameters = {
-		[ENTRIES] = { "entries", 512, 16, 1 << 20, true },
+		[ENTRIES] = { "entries", 512, 16, GEOMETRIC_MAX_ENTRIES, true },
 		[TABLES] = { "tables", 8, 2, GEOMETRIC_MAX_TABLES },
 		[HISTORY] = { "history", 300, 4, GEOMETRIC_MAX_HISTORY },
 	},

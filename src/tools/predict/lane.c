@@ -18,8 +18,7 @@ int lane_start(struct lane *lane, const struct qt_trace *trace)
 	return lane->reader ? 0 : -QT_ENOMEM;
 }
 
-/* The period of a stream's instruction @position, or NULL in the warm-up; and what is left of it.
- */
+/* The period of a stream's instruction @position, or NULL in the warm-up; and the rest of it. */
 static struct period *period_at(const struct lane *lane, uint64_t position, uint64_t *left)
 {
 	if (position < lane->warmup) {
@@ -90,14 +89,53 @@ static size_t run_slice(struct lane *lane, const struct core *core,
 	return count;
 }
 
+static bool cover_sites(struct lane *lane)
+{
+	uint32_t count = qt_branch_site_count(lane->reader);
+
+	if (!ARRAY_RESERVE(lane->sites, lane->site_capacity, count) ||
+	    !ARRAY_RESERVE(lane->pcs, lane->pc_capacity, count))
+		return false;
+	for (; lane->pc_count < count; lane->pc_count++)
+		lane->pcs[lane->pc_count] =
+			pc_bits(qt_branch_site(lane->reader, (uint32_t)lane->pc_count)->pc);
+	return true;
+}
+
+static int run_outcomes(struct lane *lane, const struct core *core, struct score *total)
+{
+	const uint32_t *batch;
+	int count;
+
+	while ((count = qt_branch_next_outcomes(lane->reader, &batch)) > 0) {
+		if (!cover_sites(lane))
+			return -QT_ENOMEM;
+		total->branches += (size_t)count;
+		total->mispredictions += lane->spec->model->run_outcomes(
+			core->predictor,
+			(struct outcomes){ batch, (size_t)count, lane->pcs, lane->sites });
+	}
+	return count;
+}
+
+/* The period that holds all of @chunk's branches, or NULL. One may belong to the step before. */
+static struct period *whole_period(const struct lane *lane, const struct core *core,
+				   const struct qt_chunk *chunk)
+{
+	uint64_t left = 0;
+	struct period *period =
+		core->instructions ? period_at(lane, core->instructions - 1, &left) : NULL;
+
+	return left > chunk->insn_count ? period : NULL;
+}
+
 static int run_chunk(struct lane *lane, const struct core *core)
 {
 	const struct qt_branch *batch;
 	int count;
 
 	while ((count = qt_branch_next(lane->reader, &batch)) > 0) {
-		if (!ARRAY_RESERVE(lane->sites, lane->site_capacity,
-				   qt_branch_site_count(lane->reader)))
+		if (!cover_sites(lane))
 			return -QT_ENOMEM;
 		for (size_t done = 0; done < (size_t)count;)
 			done += run_slice(lane, core, batch + done, (size_t)count - done);
@@ -125,9 +163,11 @@ int lane_read(struct lane *lane, const struct qt_chunk *chunk)
 	if (!core->predictor || !add_instructions(lane, core->instructions, chunk->insn_count))
 		return -QT_ENOMEM;
 	int err = qt_branch_begin(lane->reader, chunk);
+	struct period *period =
+		lane->spec->model->run_outcomes ? whole_period(lane, core, chunk) : NULL;
 
 	if (!err)
-		err = run_chunk(lane, core);
+		err = period ? run_outcomes(lane, core, &period->score) : run_chunk(lane, core);
 	core->instructions += chunk->insn_count;
 	if (chunk_ends_stream(chunk))
 		free_core(lane, core);
@@ -152,6 +192,7 @@ void lane_free(struct lane *lane)
 		free_core(lane, &lane->cores[i]);
 	free(lane->cores);
 	free(lane->sites);
+	free(lane->pcs);
 	free(lane->periods);
 	qt_branch_reader_free(lane->reader);
 }

@@ -4,10 +4,6 @@
 
 #include "tools/predict/spec.h"
 
-struct score {
-	uint64_t branches, mispredictions;
-};
-
 struct period {
 	uint64_t instructions;
 	struct score score;
@@ -28,6 +24,8 @@ struct lane {
 	size_t core_capacity;
 	struct score *sites;
 	size_t site_capacity;
+	uint32_t *pcs; /* the pc_bits() of each site */
+	size_t pc_count, pc_capacity;
 	struct period *periods;
 	size_t period_count, period_capacity;
 };

@@ -27,6 +27,18 @@ struct model_config {
 	const char *options;
 };
 
+struct score {
+	uint64_t branches, mispredictions;
+};
+
+/* A batch from qt_branch_next_outcomes(), and for each site its pc_bits() and its score. */
+struct outcomes {
+	const uint32_t *items;
+	size_t count;
+	const uint32_t *pcs;
+	struct score *scores;
+};
+
 struct model {
 	const char *name;
 	const char *predicts;
@@ -36,6 +48,9 @@ struct model {
 	void (*destroy)(void *state);
 	/* Predict and then learn each branch in turn. */
 	void (*run)(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts);
+	/* Optional: the same, faster, if addresses and outcomes are all it needs. Returns misses.
+	 */
+	uint64_t (*run_outcomes)(void *state, struct outcomes outcomes);
 };
 
 extern const struct model model_static, model_bimodal, model_gshare, model_tournament,
@@ -94,24 +109,21 @@ static inline void train(int8_t *counter, bool up, uint32_t bits)
 	*counter = (int8_t)(*counter + (up & (*counter < limit - 1)) - (!up & (*counter > -limit)));
 }
 
-/* Let a two-bit counter predict @branch and learn from it. Has no branch for the host to miss. */
-static inline uint8_t two_bit_step(int8_t *counter, const struct qt_branch *branch)
+/* Let a two-bit counter guess, and then learn. Has no branch for the host to miss. */
+static inline bool two_bit_step(int8_t *counter, bool taken)
 {
-	static const int8_t after[2][2][4] = {
-		{ { -2, -1, 0, 1 }, { -2, -1, 0, 1 } },
-		{ { -2, -2, -1, 0 }, { -1, 0, 1, 1 } },
-	};
-	bool judged = has_direction(branch);
-	bool taken = was_taken(branch);
+	static const int8_t after[4][2] = { { -2, -1 }, { -2, 0 }, { -1, 1 }, { 0, 1 } };
 	int8_t before = *counter;
 
-	*counter = after[judged][taken][before + 2];
-	return verdict(judged, (before >= 0) != taken);
+	*counter = after[before + 2L][taken];
+	return before >= 0;
 }
 
-/* The run of a model that looks only at conditional branches. @step returns its guess. */
-static inline void run_directions(void *state, bool (*step)(void *state, uint32_t pc, bool taken),
-				  const struct qt_branch *branches, size_t count, uint8_t *verdicts)
+/* A model that looks only at conditional branches is one of these, which returns its guess. */
+typedef bool step_fn(void *state, uint32_t pc, bool taken);
+
+static inline void step_branches(void *state, step_fn *step, const struct qt_branch *branches,
+				 size_t count, uint8_t *verdicts)
 {
 	for (size_t i = 0; i < count; i++) {
 		bool taken = was_taken(&branches[i]);
@@ -121,6 +133,22 @@ static inline void run_directions(void *state, bool (*step)(void *state, uint32_
 			verdicts[i] =
 				verdict(true, step(state, pc_bits(branches[i].pc), taken) != taken);
 	}
+}
+
+static inline uint64_t step_outcomes(void *state, step_fn *step, struct outcomes outcomes)
+{
+	uint64_t misses = 0;
+
+	for (size_t i = 0; i < outcomes.count; i++) {
+		size_t site = outcomes.items[i] / 2;
+		bool taken = outcomes.items[i] % 2;
+		uint64_t wrong = step(state, outcomes.pcs[site], taken) != taken;
+
+		outcomes.scores[site].branches++;
+		outcomes.scores[site].mispredictions += wrong;
+		misses += wrong;
+	}
+	return misses;
 }
 
 #endif

@@ -30,6 +30,7 @@ struct tage {
 	int pressure; /* failed allocations, less successful ones */
 
 	/* Of the last prediction. Table -1 is the base. */
+	const struct hashes *hashes;
 	int provider;
 	int8_t *base_counter, *counter, *alternate;
 	bool guess;
@@ -54,7 +55,7 @@ struct tage *tage_create(const struct geometric_spec *spec, uint64_t *bits)
 
 static struct entry *entry_of(struct tage *tage, int table)
 {
-	return &tage->entries[tage->history.slots[table]];
+	return &tage->entries[geometric_slot(&tage->history, tage->hashes, (uint32_t)table)];
 }
 
 static bool is_weak(int8_t counter)
@@ -73,14 +74,26 @@ static int8_t *counter_of(struct tage *tage, int table)
 	return table < 0 ? tage->base_counter : &entry_of(tage, table)->counter;
 }
 
-struct guess tage_predict(struct tage *tage, uint32_t pc)
+/* A bit for each table whose entry has the right tag. */
+static uint32_t look_up(const struct tage *tage)
 {
+	const struct geometric *history = &tage->history;
+	size_t stride = (size_t)1 << history->index_bits;
+	const struct entry *table = tage->entries + history->tables * stride;
 	uint32_t matches = 0;
 
-	geometric_hash(&tage->history, pc);
-	for (int table = 0; table < (int)tage->history.tables; table++)
-		matches |= (uint32_t)(entry_of(tage, table)->tag == tage->history.tags[table])
-			   << table;
+#pragma GCC unroll 4
+	for (size_t i = history->tables; i--;) {
+		table -= stride;
+		matches = 2 * matches +
+			  (table[tage->hashes->indexes[i]].tag == tage->hashes->tags[i]);
+	}
+	return matches;
+}
+
+static struct guess predict(struct tage *tage, uint32_t pc)
+{
+	uint32_t matches = look_up(tage);
 	int provider = longest(matches);
 
 	tage->provider = provider;
@@ -123,7 +136,7 @@ static void allocate(struct tage *tage, bool taken)
 			tage->pressure++;
 			continue;
 		}
-		*entry = (struct entry){ tage->history.tags[table], taken ? 0 : -1 };
+		*entry = (struct entry){ tage->hashes->tags[table], taken ? 0 : -1 };
 		tage->pressure -= tage->pressure > 0;
 		left--;
 		table++;
@@ -132,7 +145,7 @@ static void allocate(struct tage *tage, bool taken)
 		age(tage);
 }
 
-void tage_update(struct tage *tage, bool taken)
+static void update(struct tage *tage, bool taken)
 {
 	bool right = (*tage->counter >= 0) == taken;
 	bool alternate_right = (*tage->alternate >= 0) == taken;
@@ -160,7 +173,27 @@ void tage_update(struct tage *tage, bool taken)
 	train(tage->counter, taken, COUNTER_BITS);
 }
 
-void tage_record(struct tage *tage, const struct qt_branch *branch)
+/* The history does not depend on the guesses. Hashing first spares the host a wait for each. */
+size_t tage_run(struct tage *tage, const struct qt_branch *branches, size_t count,
+		struct question *questions)
 {
-	geometric_record(&tage->history, branch);
+	struct hashes hashes[TAGE_BATCH];
+	size_t asked = 0;
+
+	for (const struct qt_branch *branch = branches; branch < branches + count; branch++) {
+		if (has_direction(branch)) {
+			questions[asked] =
+				(struct question){ branch, pc_bits(branch->pc), was_taken(branch) };
+			geometric_hash(&tage->history, questions[asked].pc, &hashes[asked]);
+			asked++;
+		}
+		geometric_record(&tage->history, branch);
+	}
+	for (size_t i = 0; i < asked; i++) {
+		tage->hashes = &hashes[i];
+		questions[i].guess = predict(tage, questions[i].pc);
+		update(tage, questions[i].taken);
+	}
+	tage->hashes = NULL;
+	return asked;
 }

@@ -1,4 +1,4 @@
-/* The three parts of TAGE-SC-L. Each update follows the prediction for the same branch. */
+/* The three parts of TAGE-SC-L. Each in turn guesses and learns a batch of branches. */
 #ifndef TOOLS_PREDICT_TAGE_H
 #define TOOLS_PREDICT_TAGE_H
 
@@ -15,20 +15,28 @@ struct guess {
 	enum confidence confidence;
 };
 
+#define TAGE_BATCH 32
+
+/* A conditional branch, with the guess so far. */
+struct question {
+	const struct qt_branch *branch;
+	uint32_t pc;
+	bool taken; /* the answer, for learning */
+	struct guess guess;
+};
+
 /* The create functions add to *@bits, and return what free() releases, or NULL. */
 struct tage *tage_create(const struct geometric_spec *spec, uint64_t *bits);
-struct guess tage_predict(struct tage *tage, uint32_t pc);
-void tage_update(struct tage *tage, bool taken);
-void tage_record(struct tage *tage, const struct qt_branch *branch);
-
-/* The statistical corrector confirms or reverses a guess. */
-struct corrector *corrector_create(uint32_t entries, uint64_t *bits);
-bool corrector_predict(struct corrector *corrector, uint32_t pc, struct guess guess);
-void corrector_update(struct corrector *corrector, const struct qt_branch *branch);
+/* Takes up to TAGE_BATCH branches of any kind, and returns how many questions they made. */
+size_t tage_run(struct tage *tage, const struct qt_branch *branches, size_t count,
+		struct question *questions);
 
 /* The loop predictor overrides a guess for loops that always turn equally often. */
 struct loops *loops_create(uint64_t *bits);
-struct guess loops_predict(struct loops *loops, uint32_t pc, struct guess guess);
-void loops_update(struct loops *loops, bool taken);
+void loops_run(struct loops *loops, struct question *questions, size_t count);
+
+/* The statistical corrector confirms or reverses a guess. */
+struct corrector *corrector_create(uint32_t entries, uint64_t *bits);
+void corrector_run(struct corrector *corrector, struct question *questions, size_t count);
 
 #endif

@@ -6,6 +6,7 @@
 #include "tools/predict/tage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
 	COUNTER_BITS = 6,
@@ -18,10 +19,11 @@ enum {
 	FIRST_THRESHOLD = 35,
 	CHOOSER_BITS = 7,
 	TABLES = 12,
+	ROW_BITS = 4, /* a row has room for each table */
 };
 
 struct corrector {
-	uint32_t index_bits;
+	uint32_t row_mask;
 	uint32_t global;
 	uint32_t turn; /* of the innermost loop */
 	int threshold;
@@ -29,25 +31,25 @@ struct corrector {
 	uint16_t locals[LOCAL_HISTORIES];
 
 	/* Of the last prediction. */
-	int8_t *used[TABLES];
+	int8_t *half; /* the counters for TAGE's guess */
+	uint32_t rows[TABLES]; /* where the row of each table's counter begins */
 	int8_t *chooser;
 	int sum;
 
-	int8_t counters[];
+	int8_t counters[]; /* by TAGE's guess, then by index, then by table */
 };
 
 struct corrector *corrector_create(uint32_t entries, uint64_t *bits)
 {
 	uint64_t counters = (uint64_t)TABLES * entries;
-	struct corrector *corrector = calloc(1, sizeof(*corrector) + counters);
+	struct corrector *corrector = calloc(1, sizeof(*corrector) + (entries << ROW_BITS));
 
 	if (!corrector)
 		return NULL;
-	corrector->index_bits = log2_of(entries);
+	corrector->row_mask = (entries / 2 - 1) << ROW_BITS;
 	corrector->threshold = FIRST_THRESHOLD << THRESHOLD_SHIFT;
-	/* An index's lowest bit is the guess. Each counter begins by agreeing with it, weakly. */
-	for (uint64_t i = 0; i < counters; i += 2)
-		corrector->counters[i] = -1;
+	/* Each counter begins by agreeing with the guess, weakly. */
+	memset(corrector->counters, -1, entries / 2 << ROW_BITS);
 	*bits += counters * COUNTER_BITS + (uint64_t)LOCAL_HISTORIES * LOCAL_BITS + GLOBAL_BITS +
 		 TURN_BITS + THRESHOLD_BITS + sizeof(corrector->trust_tage) * CHOOSER_BITS;
 	return corrector;
@@ -71,20 +73,24 @@ static int add_up(struct corrector *corrector, uint32_t pc, struct guess guess)
 		local,
 		corrector->turn,
 	};
-	uint32_t bits = corrector->index_bits;
+	uint32_t mask = corrector->row_mask;
+	int8_t *half = corrector->counters + (guess.taken ? mask + (1U << ROW_BITS) : 0);
+	uint64_t spread = pc * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 	int sum = 0;
 
+#pragma GCC unroll 16
 	for (uint32_t i = 0; i < TABLES; i++) {
-		uint32_t hash = (pc + features[i] * 0x85ebca6bU) * (0x9e3779b1U + 0x3c6ef372U * i);
-		uint32_t index = (hash >> (32 - bits) & ~1U) | guess.taken;
+		uint64_t multiplier = 0xff51afd7ed558ccdU + 0x3c6ef372fe94f82aU * i;
+		uint32_t row = (uint32_t)((spread ^ features[i]) * multiplier >> 40) & mask;
 
-		corrector->used[i] = &corrector->counters[i << bits | index];
-		sum += 2 * *corrector->used[i] + 1;
+		corrector->rows[i] = row;
+		sum += half[row + (size_t)i];
 	}
-	return sum;
+	corrector->half = half;
+	return 2 * sum + TABLES;
 }
 
-bool corrector_predict(struct corrector *corrector, uint32_t pc, struct guess guess)
+static bool predict(struct corrector *corrector, uint32_t pc, struct guess guess)
 {
 	int sum = add_up(corrector, pc, guess);
 	int threshold = corrector->threshold >> THRESHOLD_SHIFT;
@@ -102,10 +108,11 @@ bool corrector_predict(struct corrector *corrector, uint32_t pc, struct guess gu
 	return sum >= 0;
 }
 
-void corrector_update(struct corrector *corrector, const struct qt_branch *branch)
+static void update(struct corrector *corrector, const struct question *question)
 {
-	uint16_t *local = &corrector->locals[pc_bits(branch->pc) % LOCAL_HISTORIES];
-	bool taken = was_taken(branch);
+	const struct qt_branch *branch = question->branch;
+	uint16_t *local = &corrector->locals[question->pc % LOCAL_HISTORIES];
+	bool taken = question->taken;
 	bool wrong = (corrector->sum >= 0) != taken;
 
 	if (corrector->chooser)
@@ -117,12 +124,20 @@ void corrector_update(struct corrector *corrector, const struct qt_branch *branc
 				corrector->threshold < (int)low_mask(THRESHOLD_BITS);
 		else
 			corrector->threshold--;
-		for (int i = 0; i < TABLES; i++)
-			train(corrector->used[i], taken, COUNTER_BITS);
+		for (uint32_t i = 0; i < TABLES; i++)
+			train(&corrector->half[corrector->rows[i] + i], taken, COUNTER_BITS);
 	}
 	*local = (uint16_t)(*local << 1 | taken);
 	corrector->global = corrector->global << 1 | taken;
 	if (!(branch->flags & QT_BRANCH_INDIRECT) && branch->target <= branch->pc)
 		corrector->turn =
 			taken ? corrector->turn + (corrector->turn < low_mask(TURN_BITS)) : 0;
+}
+
+void corrector_run(struct corrector *corrector, struct question *questions, size_t count)
+{
+	for (struct question *question = questions; question < questions + count; question++) {
+		question->guess.taken = predict(corrector, question->pc, question->guess);
+		update(corrector, question);
+	}
 }

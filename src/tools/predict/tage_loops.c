@@ -7,6 +7,7 @@ enum {
 	SETS = 16,
 	WAYS = 4,
 	TAG_BITS = 10,
+	VALID = 1 << TAG_BITS, /* kept with the tag */
 	TURN_BITS = 14,
 	SURE = 7, /* equal runs in a row; 3 bits */
 	YOUNG = 7,
@@ -20,7 +21,6 @@ struct loop {
 	uint8_t confidence;
 	uint8_t age; /* it may be replaced at 0 */
 	bool stays; /* the outcome that stays in the loop */
-	bool valid;
 };
 
 struct loops {
@@ -45,14 +45,15 @@ static bool expected(const struct loop *loop)
 	return loop->turn == loop->turns ? !loop->stays : loop->stays;
 }
 
-struct guess loops_predict(struct loops *loops, uint32_t pc, struct guess guess)
+static struct guess predict(struct loops *loops, uint32_t pc, struct guess guess)
 {
 	loops->set = loops->sets[pc % SETS];
-	loops->tag = (uint16_t)(pc / SETS & low_mask(TAG_BITS));
+	loops->tag = (uint16_t)(VALID | (pc / SETS & low_mask(TAG_BITS)));
 	loops->other_guess = guess.taken;
 	loops->found = NULL;
+#pragma GCC unroll 4
 	for (int way = 0; way < WAYS; way++) {
-		if (loops->set[way].valid && loops->set[way].tag == loops->tag)
+		if (loops->set[way].tag == loops->tag)
 			loops->found = &loops->set[way];
 	}
 	if (loops->found && loops->found->confidence == SURE && loops->trust >= 0)
@@ -88,10 +89,10 @@ static void allocate(struct loops *loops, bool taken)
 	if (loop->age)
 		loop->age--;
 	else
-		*loop = (struct loop){ loops->tag, .age = YOUNG, .stays = !taken, .valid = true };
+		*loop = (struct loop){ loops->tag, .age = YOUNG, .stays = !taken };
 }
 
-void loops_update(struct loops *loops, bool taken)
+static void update(struct loops *loops, bool taken)
 {
 	struct loop *loop = loops->found;
 
@@ -113,4 +114,12 @@ void loops_update(struct loops *loops, bool taken)
 		}
 	}
 	follow(loop, taken);
+}
+
+void loops_run(struct loops *loops, struct question *questions, size_t count)
+{
+	for (struct question *question = questions; question < questions + count; question++) {
+		question->guess = predict(loops, question->pc, question->guess);
+		update(loops, question->taken);
+	}
 }

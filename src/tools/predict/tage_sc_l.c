@@ -1,7 +1,10 @@
 /* TAGE, then a loop predictor, then a statistical corrector (Seznec, CBP 2014 and 2016). */
 #include "tools/predict/tage.h"
 
+#include "base/array.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 enum {
 	ENTRIES,
@@ -47,33 +50,23 @@ static void *create(const struct model_config *config, uint64_t *bits)
 	return NULL;
 }
 
-static bool mispredicts(struct tage_sc_l *all, const struct qt_branch *branch)
-{
-	uint32_t pc = pc_bits(branch->pc);
-	bool taken = was_taken(branch);
-	struct guess guess = tage_predict(all->tage, pc);
-
-	if (all->loops) {
-		guess = loops_predict(all->loops, pc, guess);
-		loops_update(all->loops, taken);
-	}
-	if (all->corrector) {
-		guess.taken = corrector_predict(all->corrector, pc, guess);
-		corrector_update(all->corrector, branch);
-	}
-	tage_update(all->tage, taken);
-	return guess.taken != taken;
-}
-
 static void run(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts)
 {
 	struct tage_sc_l *all = state;
+	struct question questions[TAGE_BATCH];
 
-	for (size_t i = 0; i < count; i++) {
-		bool judged = has_direction(&branches[i]);
+	memset(verdicts, 0, count);
+	for (size_t done = 0; done < count; done += TAGE_BATCH) {
+		size_t asked = tage_run(all->tage, branches + done,
+					MIN_OF(count - done, TAGE_BATCH), questions);
 
-		verdicts[i] = verdict(judged, judged && mispredicts(all, &branches[i]));
-		tage_record(all->tage, &branches[i]);
+		if (all->loops)
+			loops_run(all->loops, questions, asked);
+		if (all->corrector)
+			corrector_run(all->corrector, questions, asked);
+		for (size_t i = 0; i < asked; i++)
+			verdicts[questions[i].branch - branches] =
+				verdict(true, questions[i].guess.taken != questions[i].taken);
 	}
 }
 
@@ -83,7 +76,7 @@ const struct model model_tage_sc_l = {
 	.name = "tage-sc-l",
 	.predicts = "direction",
 	.parameters = {
-		[ENTRIES] = { "entries", 1024, 16, 1 << 20, true },
+		[ENTRIES] = { "entries", 1024, 16, GEOMETRIC_MAX_ENTRIES, true },
 		[TABLES] = { "tables", 12, 2, GEOMETRIC_MAX_TABLES },
 		[HISTORY] = { "history", 640, 4, GEOMETRIC_MAX_HISTORY },
 		[CORRECTOR] = { "corrector", 1, 0, 1, .choices = switches },

@@ -65,7 +65,12 @@ static bool step(void *state, uint32_t pc, bool taken)
 
 static void run(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts)
 {
-	run_directions(state, step, branches, count, verdicts);
+	step_branches(state, step, branches, count, verdicts);
+}
+
+static uint64_t run_outcomes(void *state, struct outcomes outcomes)
+{
+	return step_outcomes(state, step, outcomes);
 }
 
 const struct model model_tournament = {
@@ -80,4 +85,5 @@ const struct model model_tournament = {
 	.create = create,
 	.destroy = free,
 	.run = run,
+	.run_outcomes = run_outcomes,
 };
