@@ -26,5 +26,8 @@ step 'Two count the same bytes. In one of them, no predictor can guess the branc
 	qtrail predict --only 'count_*' --predictor tage-sc-l --worst 2 --table worst
 step 'Any instant can be looked at: here is the slow sum, striding through memory.' \
 	qtrail execlog --start sum_by_columns --skip 1000 --count 10
+step 'All of this and more, as a web page.' \
+	qtrail report
 
-printf '\nThe trace is build/demo/qtrail.data. "build/qtrail --help" lists the other tools.\n'
+printf '\nOpen build/demo/report.html in a browser.\n'
+printf 'The trace is build/demo/qtrail.data. "build/qtrail --help" lists the other tools.\n'

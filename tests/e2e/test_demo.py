@@ -15,6 +15,7 @@ def test_demo_finds_what_it_says():
     assert re.search(r"sum_by_columns .* 262,?144\b", output)
     assert re.search(r"sum_by_rows .* 16,?38[45]\b", output)
     assert "count_shuffled" in output
+    assert '["sum_by_columns","puzzle",1,' in (ROOT / "build/demo/report.html").read_text()
 
 
 def test_bench_reports_each_capture_job(tmp_path):

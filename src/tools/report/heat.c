@@ -117,8 +117,13 @@ static const char *band_name(const struct report *report, const struct band *ban
 		return NULL;
 	const struct qt_mapping *mapping =
 		qt_trace_mapping_at(report->trace, band->process, band->sample);
+	const struct qt_mapping *owner = mapping;
+
+	/* The end of .bss lies in anonymous memory, just above its module. */
+	if (mapping && !mapping->module)
+		owner = qt_trace_mapping_at(report->trace, band->process, mapping->start - 1);
 	const struct qt_symbol *symbol =
-		qt_symbol_at(report->trace, mapping, band->number * size + size / 2, NULL);
+		qt_symbol_at(report->trace, owner, band->number * size + size / 2, NULL);
 
 	if (symbol && symbol->size >= size)
 		return symbol->name;

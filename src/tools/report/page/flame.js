@@ -1,7 +1,7 @@
 // The flame graph. Only the frames that are wide enough to see are in the document.
 "use strict";
 
-const FRAME_HEIGHT = 21;
+const FRAME_HEIGHT = 19;
 const THINNEST = 1 / 1200;
 
 function frameTree() {
@@ -22,6 +22,12 @@ function frameTree() {
     }
   }
   return root;
+}
+
+// A function with no colour of its own gets a faint one by its name, to tell it from its neighbours.
+function frameColour({ fn, name }) {
+  const hash = [...name].reduce((so, letter) => (31 * so + letter.codePointAt(0)) % 1009, 0);
+  return coloured.includes(fn) ? colourOf(fn) : `color-mix(in srgb, var(--hue${hash % HUES}) 25%, var(--rest))`;
 }
 
 function describeFrame({ fn, name, self, total }) {
@@ -50,7 +56,7 @@ function showFlame() {
     shown.set(frame, html("div", {
       class: `frame${above ? " above" : ""}${matches(frame) ? " match" : ""}`,
       style: `left:${100 * left}%;width:${100 * width}%;top:${frame.depth * FRAME_HEIGHT}px;` +
-        `--hue:${colourOf(frame.fn)}`,
+        `--hue:${frameColour(frame)}`,
       onclick: () => zoom(frame),
       onpointerenter: () => tell(frame),
     }, width > 0.015 ? frame.name : ""));
