@@ -20,11 +20,12 @@ mkdir -p "$tree/DEBIAN" "$tree/usr/src/qtrail" "$tree/usr/share/zsh"
 tar -caf "$tree/usr/src/qtrail/qtrail.tar.xz" -C "$root" --transform "s|^|qtrail-$version/|S" \
 	--owner=0 --group=0 --mode=go=rX --sort=name --exclude=__pycache__ \
 	CMakeLists.txt Makefile LICENSE LICENSES cmake docs examples include packaging python/qtrail \
-	qemu scripts src
+	python/pyproject.toml qemu scripts src
 
 # Debian's own places and forms.
 mv "$tree/usr/share/zsh/site-functions" "$tree/usr/share/zsh/vendor-completions"
-cat "$tree/usr/share/doc/qtrail/LICENSE" "$root/packaging/copyright" >"$tree/usr/share/doc/qtrail/copyright"
+{ cat "$root/LICENSE" && echo && cat "$root/LICENSES/third-party.txt"; } \
+	>"$tree/usr/share/doc/qtrail/copyright"
 find "$tree/usr/share/man" -type f -exec gzip -9n {} +
 mapfile -t programs < <(find "$tree/usr/bin" "$tree/usr/lib" -type f \
 	\( -name qtrail -o -name '*.so*' -o -path '*/bin/qemu-*' \))

@@ -22,8 +22,6 @@ if [ $# -gt 0 ]; then
 	install -D -m 755 -t "$to/lib/qtrail/bin" "${qemus[@]}"
 	# The GPL asks for their source. The patches and the build script are in lib/qtrail/qemu.
 	install -D -m 644 "$("$root/qemu/build.sh" --tarball)" "$to/src/qtrail/qemu.tar.xz"
-	tar -xOf "$to/src/qtrail/qemu.tar.xz" --occurrence=1 --wildcards --no-wildcards-match-slash \
-		'*/LICENSE' >"$to/share/doc/qtrail/LICENSES/QEMU.txt"
 fi
 if [ -z "${DESTDIR:-}" ] && [[ $prefix == /usr || $prefix == /usr/local ]]; then
 	ldconfig || true

@@ -71,8 +71,10 @@ def _find() -> str:
     if chosen := os.environ.get("QTRAIL_LIBRARY"):
         return chosen
     # We are in PREFIX/lib/python3/dist-packages, or in a checkout, or were installed by pip.
-    above = Path(__file__).resolve().parents
-    folders = [*above[3:4], *[root / "build/lib" for root in above[2:3]]]
+    site = Path(__file__).resolve().parent.parent
+    folders = [site.parent.parent] if site.match("lib/python3/dist-packages") else []
+    if (site / "pyproject.toml").exists():
+        folders.append(site.parent / "build/lib")
     if command := shutil.which("qtrail"):
         home = Path(command).resolve().parent
         folders += [home.parent / "lib", home / "lib"]
@@ -92,13 +94,16 @@ def library() -> ctypes.CDLL:
     return found
 
 
-def call(function: Any, *arguments: Any) -> int:
-    """Call a function whose last parameter is a struct qt_error, and raise that."""
-    error = t.qt_error()
-    result: int = function(*arguments, ctypes.byref(error))
+def check(result: int, error: t.qt_error) -> int:
     if result < 0:
         raise Error(decode(error.message), -result)
     return result
+
+
+def call(function: Any, *arguments: Any) -> int:
+    """Call a function whose last parameter is a struct qt_error, and raise that."""
+    error = t.qt_error()
+    return check(function(*arguments, ctypes.byref(error)), error)
 
 
 def decode(text: bytes | None) -> str:

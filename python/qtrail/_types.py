@@ -121,8 +121,9 @@ class qt_event(Structure):
 class qt_chunk(Structure):
     _fields_ = [("trace", c_void_p), ("stream", POINTER(qt_stream)),
                 *_all(c_uint64, "stamp position insn_count address_space"), ("previous", c_void_p),
-                ("next_pc", c_uint64), ("paths", c_void_p), *_all(c_uint32, "path_count step_count"),
-                ("steps", c_void_p), *_all(c_uint32, "access_count event_count"),
+                ("next_pc", c_uint64), ("paths", c_void_p),
+                *_all(c_uint32, "path_count step_count"), ("steps", c_void_p),
+                *_all(c_uint32, "access_count event_count"),
                 *_all(c_void_p, "addresses values values_high physical"),
                 ("events", POINTER(qt_event))]
 

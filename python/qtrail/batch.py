@@ -57,8 +57,9 @@ class Batch:
 
     def _fill(self, field: int, kind: type[Item], room: int) -> NDArray[Item]:
         out = np.empty(room + t.QT_COLUMN_SLACK, kind)
-        count = library().qt_columns_fill(self._columns, ctypes.byref(self._chunk), field,
-                                          out.ctypes.data)
+        # These are several times as fast as byref() and out.ctypes.
+        count = library().qt_columns_fill(self._columns, ctypes.addressof(self._chunk), field,
+                                          ctypes.addressof(ctypes.c_char.from_buffer(out.data)))
         if count < 0:
             raise MemoryError
         return out[:count]
@@ -146,7 +147,7 @@ class Batch:
         """Records of kind (an EventKind), position, number, address and value: see trace.h."""
         count = self._chunk.event_count
         address = ctypes.cast(self._chunk.events, ctypes.c_void_p).value
-        given = np.frombuffer(view(address, count * _C_EVENT.itemsize), _C_EVENT)
+        given: Any = np.frombuffer(view(address, count * _C_EVENT.itemsize), _C_EVENT)
         events = np.empty(count, _EVENT)
         for name in ("kind", "number", "address", "value"):
             events[name] = given[name]

@@ -34,7 +34,8 @@ def merge(path: Name, tool: Tool | Name, parts: Iterable[bytes], **options: Any)
     """The tool's tables for the sum of `parts`, which it made from the same trace."""
     kept = list(map(bytes, parts))
     listed = (t.qt_part * len(kept))(
-        *[(ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p), len(data)) for data in kept])
+        *[t.qt_part(ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p), len(data))
+          for data in kept])
     with open(path, **options) as trace, Pass([as_tool(tool)]) as analysis:
         verdict = analysis.run(library().qt_pass_merge, trace._source, listed, len(kept))
         result = analysis.result(verdict, trace._mailbox.take())

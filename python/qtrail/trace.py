@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _types as t
-from ._library import Error, Mailbox, Name, call, decode, encode, library, strings, unsigned, warn
+from ._library import (Error, Mailbox, Name, call, check, decode, encode, library, strings,
+                       unsigned, warn)
 from .batch import Batch
 from .tools import Pass, Result, Table, Tool, as_tool
 
@@ -146,11 +147,14 @@ class Trace:
         reading = self._begin_reading()
         events = self._info.events
         chunk = ctypes.POINTER(t.qt_chunk)()
+        error = t.qt_error()
+        advance, outputs = library().qt_source_next, (ctypes.byref(chunk), ctypes.byref(error))
         while reading == self._readings:
             self._move_on()
-            more = call(library().qt_source_next, self._source, ctypes.byref(chunk))
-            warn(self._mailbox.take())
-            if not more:
+            result = advance(self._source, *outputs)
+            if self._mailbox.messages:
+                warn(self._mailbox.take())
+            if not check(result, error):
                 return
             batch = Batch(chunk[0], self._columns, events, copy, self)
             self._batch = weakref.ref(batch)
@@ -176,7 +180,7 @@ class Trace:
         return address.value
 
     def code(self) -> Table:
-        """The instructions that have been translated so far. Batch.insns are numbers of its rows."""
+        """The instructions translated so far. Batch.insns are numbers of its rows."""
         lib, trace = library(), self._trace
         rows = {}
         for index in range(lib.qt_trace_count(trace, t.QT_BLOCKS)):

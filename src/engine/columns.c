@@ -133,10 +133,12 @@ static int64_t pick_addresses(struct qt_columns *columns, const struct qt_chunk 
 	    spell_out(columns, chunk, QT_FIELD_IS_STORE, (char *)columns->stores) < 0)
 		return -QT_ENOMEM;
 	const uint8_t *is_store = columns->stores;
+	const size_t unwanted = !stores;
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
 		out[kept] = addresses[i];
-		kept += is_store[i] == stores;
+		kept += is_store[i] ^ unwanted;
 	}
 	return (int64_t)kept;
 }

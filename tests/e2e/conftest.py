@@ -16,7 +16,7 @@ ENGINES = ["inline", "callback"]
 def pytest_addoption(parser):
     parser.addoption("--targets", default="common",
                      help="guests to test: common, all, or a list such as aarch64,mips")
-    parser.addoption("--slow", action="store_true", help="run slow tests too, as --targets all does")
+    parser.addoption("--slow", action="store_true", help="add slow tests, as --targets all does")
 
 
 def pytest_configure(config):

@@ -26,7 +26,8 @@ def record(qtrail, program, *args):
 
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
-    return record(Qtrail(tmp_path_factory.mktemp("parts")), TARGETS["aarch64"].build("workout.c"), 20)
+    qtrail = Qtrail(tmp_path_factory.mktemp("parts"))
+    return record(qtrail, TARGETS["aarch64"].build("workout.c"), 20)
 
 
 def assert_same(got, expected):
@@ -40,7 +41,8 @@ def parts(path, tool, step=2, **options):
 
 
 @pytest.mark.targets("x86_64", "mips")
-@pytest.mark.parametrize("guest", [("workout.c", 12), ("threads.c", "churn")], ids=["workout", "threads"])
+@pytest.mark.parametrize("guest", [("workout.c", 12), ("threads.c", "churn")],
+                         ids=["workout", "threads"])
 def test_parts_add_up_to_the_whole(qtrail, target, guest):
     """So do those of models, when each warm-up reaches back to the start."""
     path = record(qtrail, target.build(guest[0]), *guest[1:])

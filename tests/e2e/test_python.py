@@ -193,8 +193,8 @@ def test_duckdb_reads_the_parquet(qtrail, program):
         script = "import duckdb, json, sys; print(json.dumps(duckdb.sql(sys.argv[1]).fetchall()))"
         return json.loads(run(python, "-c", script, query, cwd=folder).stdout)
 
-    assert ask("select count(*), max(position), count(distinct pc) from 'instructions.parquet'") == \
-        [[INSTRUCTIONS, INSTRUCTIONS - 1, 10]]
+    assert ask("select count(*), max(position), count(distinct pc) "
+               "from 'instructions.parquet'") == [[INSTRUCTIONS, INSTRUCTIONS - 1, 10]]
     assert ask("select disassembly, address, a.size, value, count(*) from 'accesses.parquet' a "
                "join 'code.parquet' using (insn) where is_store group by all") == \
         [["stur w2, [x0, #1]", program.address("data") + 1, 4, 0, 100]]
