@@ -33,8 +33,7 @@ int main(int argc, char **argv)
 {
 	volatile long count = 0;
 
-	signal(SIGALRM, handler);
-	signal(SIGSEGV, handler);
+	signal(MODE("longjmp") ? SIGSEGV : SIGALRM, handler);
 	if (MODE("timer"))
 		count = turn_under_timer();
 	for (; !MODE("timer") && count < 50; count++) {

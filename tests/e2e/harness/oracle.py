@@ -27,7 +27,7 @@ def pinned(target, *preloads):
     if target.name == "x86_64":
         preloads += ("fixed_layout",)
     elif target.word_size == 8:
-        options += ["-R", "0x100000000"]
+        options += ["-R", "0x10000000000"]
     libraries = " ".join(f"{TOOLS}/lib{name}.so" for name in preloads)
     return options, bare_environment() | {"LD_PRELOAD": libraries}
 
