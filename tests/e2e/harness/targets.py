@@ -85,6 +85,7 @@ class Program:
     def address(self, symbol):
         return self.symbols[symbol].start
 
+    @functools.cache
     def read(self, address, size):
         """Bytes of the file, by the address that they are linked for."""
         headers = run("llvm-readelf-19", "--program-headers", self.path).stdout

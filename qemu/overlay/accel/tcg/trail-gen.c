@@ -71,10 +71,8 @@ static void gen_limit_check(Temps *t, TCGCond cond, intptr_t pointer,
 
 /*
  * It follows the test for an exit request, so as to leave the same way. A block
- * with no such test is only ever entered from the main loop.
- *
- * A block with leading sites tests only the address limit. Every word that it
- * appends, but for two, comes with an address, and the plugin allows for that.
+ * with no such test is only ever entered from the main loop. It tests both
+ * limits, whatever it appends itself, because the blocks after it may not.
  */
 static void gen_room_check(Temps *t)
 {
@@ -85,14 +83,9 @@ static void gen_room_check(Temps *t)
     }
     tcg_ctx->emit_before_op =
         QTAILQ_NEXT(QSIMPLEQ_FIRST(&exit->branches)->op, link);
-    if (!plan->layout.lead) {
-        gen_limit_check(t, TCG_COND_GEU, CURSOR(word), CURSOR(word_limit),
-                        exit);
-    }
-    if (plan->layout.site_count) {
-        gen_limit_check(t, TCG_COND_GEU, CURSOR(address), CURSOR(address_limit),
-                        exit);
-    }
+    gen_limit_check(t, TCG_COND_GEU, CURSOR(word), CURSOR(word_limit), exit);
+    gen_limit_check(t, TCG_COND_GEU, CURSOR(address), CURSOR(address_limit),
+                    exit);
 }
 
 /*

@@ -174,7 +174,7 @@ static void scan_exit(Scan *s, TCGOp *op)
     s->next_exit = QEMU_TRAIL_RETIRED;
     if (why == QEMU_TRAIL_RETIRED &&
         (s->requests[s->insn] & QEMU_TRAIL_TAKEN) &&
-        jump->opc == INDEX_op_goto_tb &&
+        op->opc == INDEX_op_plugin_cb && jump->opc == INDEX_op_goto_tb &&
         jump->args[0] == trail_target_taken_slot(tcg_ctx->gen_tb)) {
         why = QEMU_TRAIL_RETIRED_TAKEN;
     }
@@ -255,8 +255,12 @@ static void scan_op(Scan *s, TCGOp *op)
         break;
     case INDEX_op_br:
         scan_branch(s, op->args[0]);
-        /* fall through */
+        s->falls_through = false;
+        break;
     case INDEX_op_exit_tb:
+        /* Unlike the other exits, it has no marker. */
+        scan_exit(s, op);
+        /* fall through */
     case INDEX_op_goto_ptr:
         s->falls_through = false;
         break;
