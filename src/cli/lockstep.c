@@ -83,6 +83,8 @@ static int find_origins(struct lockstep *lockstep, const struct options *options
 
 	if (err)
 		return err;
+	if (lockstep->origin_count == 1 && lockstep->origins[0].socket)
+		add_origin(lockstep, lockstep->origins[0]);
 	if (lockstep->origin_count != 2)
 		return qt_fail(&lockstep->error, QT_EINVAL,
 			       "lockstep compares two traces, programs or sockets, and was given "

@@ -212,17 +212,19 @@ static int give_short(struct parser *parser, const char *word)
 }
 
 /* Whether @text begins with NAME=, or with the name of a tool's switch. */
-static bool begins_setting(const struct options *options, const char *text)
+static bool begins_setting(const struct parser *parser, const char *text)
 {
+	const struct options *options = parser->options;
 	size_t length = strspn(text, NAME_LETTERS);
 	const struct qt_option *option;
 	char name[96];
 
+	snprintf(name, sizeof(name), "%.*s", (int)length, text);
+	/* With no tool, the word may well be a file's name. */
 	if (!length || !options->tool_count)
-		return false;
+		return text[length] == '=' && syntax_find(parser->syntax, name);
 	if (text[length] && text[length] != ',')
 		return text[length] == '=';
-	snprintf(name, sizeof(name), "%.*s", (int)length, text);
 	option = find_in_tools(options, name);
 	return option && !option->value;
 }
@@ -236,7 +238,7 @@ static int give_settings(struct parser *parser, const char *text)
 	do {
 		const char *end = strchrnul(text, ',');
 
-		while (*end && !begins_setting(parser->options, end + 1))
+		while (*end && !begins_setting(parser, end + 1))
 			end = strchrnul(end + 1, ',');
 		err = words_add(kept, parser->error, "%.*s", (int)(end - text), text);
 		if (!err)
@@ -263,7 +265,7 @@ int options_parse(struct options *options, const struct syntax *syntax, const ch
 			err = give_named(&parser, "--", word + 2);
 		else if (word[0] == '-' && word[1])
 			err = give_short(&parser, word + 1);
-		else if (begins_setting(options, word))
+		else if (begins_setting(&parser, word))
 			err = give_settings(&parser, word);
 		else if (syntax->bare_command)
 			options->command = parser.next - 1;

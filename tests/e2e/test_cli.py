@@ -268,7 +268,7 @@ def test_interrupted_run_leaves_a_trace_and_a_report(qtrail, program, how, statu
 
 
 def test_listen(qtrail, program):
-    with spawn(qtrail.path, "listen", "socket", "execlog", "--format", "json",
+    with spawn(qtrail.path, "listen", "socket", "execlog", "--format", "json", "-q",
                "afilter=%x" % program.address("turn"), cwd=qtrail.folder) as process:
         program.run(qemu_args=["-plugin", process.stdout.readline().strip()], status=GUEST_STATUS)
         assert len(json.loads(process.communicate(timeout=60)[1])["insns"]) == 10

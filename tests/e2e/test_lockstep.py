@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import time
 from pathlib import Path
 
@@ -202,11 +203,21 @@ def test_listen_feeds_lockstep(qtrail, target):
 
 
 @on_one_guest
-def test_lockstep_between_two_qemus_of_your_own(qtrail, target):
+@pytest.mark.parametrize("line", ["lockstep --listen a --listen b", "listen a lockstep",
+                                  "lockstep sockpath=a,verbose=on"])
+def test_lockstep_between_two_qemus_of_your_own(qtrail, target, line):
     program = target.build("diverge.c")
-    with spawn(qtrail.path, "lockstep", "--listen", "a", "--listen", "b", "--format=json",
-               cwd=qtrail.folder) as process:
+    with spawn(qtrail.path, *line.split(), "--format=json", cwd=qtrail.folder) as process:
         with spawn(target.qemu(), *announced(process), program, BASE), \
                 spawn(target.qemu(stock=True), *announced(process), program, "10000"):
             [difference] = json.loads(process.communicate(timeout=60)[1])["differences"]
     assert [difference[side].split()[-1] for side in "ab"] == ["left", "right"]
+
+
+def test_an_interrupted_listen_does_not_block_the_next(qtrail):
+    for _ in range(2):
+        with spawn(qtrail.path, "listen", "socket", cwd=qtrail.folder) as process:
+            assert "socket=" in announced(process)[1]
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(60) == -signal.SIGTERM
+    assert not (qtrail.folder / "qtrail.data").exists()

@@ -182,6 +182,20 @@ def test_howvec_classes(runs, target, name):
     assert {row["class"]: row["count"] for row in tables["classes"]} == +theirs
 
 
+@pytest.mark.targets(*(name for name in TARGETS if name not in ("sparc64", "m68k")))
+def test_howvec_knows_every_guests_code(runs, target):
+    """The plugin has no classes for most guests, so the trace's own accesses are the check."""
+    run = runs(target, "workout")
+    tables = run.tool("inline", "stat,howvec", "--portable")
+    totals = tables["stat.totals"][0]
+    classes = Counter({row["class"]: row["count"] for row in tables["howvec.classes"]})
+    assert classes.total() == totals["instructions"] and not classes["unknown"]
+    assert "unknown" not in {row["extension"] for row in tables["howvec.extensions"]}
+    # One instruction may make several accesses, or none if its condition fails.
+    for kind in "load", "store":
+        assert 0.4 < classes[kind] / totals[f"{kind}s"] < 1.1
+
+
 def levels(tables):
     return {row["level"]: (row["accesses"], row["misses"]) for row in tables["caches"]}
 
@@ -234,3 +248,25 @@ def test_execlog(tmp_path, target, options):
         # QEMU's Capstone does not know the newer instructions by name.
         assert row == line or line[2][0] in (".byte", "hint") and (
             row[:2] + row[3:] == line[:2] + line[3:])
+
+
+@pytest.mark.targets("aarch64")
+def test_live_equals_file_and_one_worker_equals_four(runs, target):
+    run = runs(target, "bzip2")
+    tools = "hotblocks,howvec,hotpages,cache"
+    options = ["--disassemble", "--class=all", "--l2=on", "--dtlb=on", "--evict=rand", "--curve"]
+    live = run.qtrail.live(tools, *run.command, **oracle.pinned_capture(run.target, *options))
+    files = [run.tool("inline", tools, *options, "-j", workers) for workers in (1, 4)]
+    for tables in live, *files:
+        for row in tables["hotpages.pages"]:
+            del row["pid"]
+    assert files == [live, live]
+
+
+@pytest.mark.targets("aarch64")
+def test_hotpages_names_the_threads_that_share_a_page(qtrail, target):
+    """The main thread is CPU 0, and 64 more meet it at a barrier."""
+    program = target.build("threads.c")
+    pages = qtrail.live("hotpages", program, flags=["--page-size=16"])["pages"]
+    [row] = [row for row in pages if int(row["address"], 16) == program.address("everyone") & -16]
+    assert (row["read_cpus"], row["write_cpus"]) == ("0-64", "0-64")

@@ -29,7 +29,8 @@ def test_a_range_cuts_blocks_at_its_edges(qtrail, loop, engine):
     qtrail("check", "-i", trace)
 
 
-@pytest.mark.parametrize("flags", ["--exclude libc", "--only libc --exclude *str* --start outer",
+@pytest.mark.parametrize("flags", ["--exclude libc --exclude ld-*",
+                                   "--only libc --exclude *str* --start outer",
                                    "--only turn --start inner#2 --stop puts --skip 1"])
 @pytest.mark.targets("aarch64")
 def test_capture_equals_reading_with_libraries(qtrail, target, engine, flags):
