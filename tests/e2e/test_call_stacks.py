@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import TARGETS, run
+from harness import ROOT, TARGETS, run
 
 NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
 SCENES = {"recurse", "tails", "ping", "pong", "dive", "signalled", "returning_handler", "faulted",
@@ -180,19 +180,35 @@ def callgrind_calls(path):
 
 
 @pytest.mark.targets("x86_64")
-def test_call_counts_agree_with_callgrind(qtrail, target):
-    program = target.build("stacks.c")
-    run("valgrind", "--tool=callgrind", "--callgrind-out-file=theirs", program, cwd=qtrail.folder)
-    trace = qtrail.record(program, events="exec")
-    qtrail("export", "callgrind", "-i", trace, "-o", "ours")
-    theirs, exported = (callgrind_calls(qtrail.folder / name) for name in ["theirs", "ours"])
-    profiled = calls_of(functions(qtrail, trace))
+@pytest.mark.parametrize("source, hot, times", [
+    ("stacks.c", "ping", 1000), (ROOT / "examples/walkthroughs/words.c", "remember", 300)],
+    ids=["stacks", "words"])
+def test_call_counts_agree_with_callgrind(qtrail, target, source, hot, times):
+    """For every function from main() on. Start-up code sees another CPU under Valgrind."""
+    program, text = target.build(source), " ".join(map(str, range(300)))
+    run("valgrind", "--tool=callgrind", "--callgrind-out-file=theirs", "--dump-before=main",
+        "--dump-before=exit", program, cwd=qtrail.folder, input=text)
+    trace = qtrail.record(program, events="exec", input=text)
+    window = ["--start", "main", "--stop", "exit"]
+    qtrail("export", "callgrind", "-i", trace, "-o", "ours", *window)
 
-    # Callgrind makes a signal handler a root, and its start-up code sees another CPU.
-    for name in {*SCENES, "getppid", "atoi", "strtol", "qsort", "kill", "exit"}:
-        if not name.endswith("_handler"):
-            assert profiled[name] == exported[name] == theirs[name], name
-    assert theirs["ping"] == 1000
+    def by_function(calls):
+        """Aliases are one function, and so are the variants of a string function."""
+        merged = collections.Counter()
+        for name, count in calls.items():
+            # Callgrind sees no call of a stub or a handler, nor one that faults at once.
+            if not re.search(r"@plt$|_handler$|^(crash|main|exit|__restore_rt)$|below main"
+                             r"|^__libc_start|^_start$", name):
+                variant = re.match(r"__(\w+?)_(sse|ssse|avx|evex|erms)", name)
+                merged[variant[1] if variant else program.address(name)] += count
+        return +merged
+
+    theirs = by_function(callgrind_calls(qtrail.folder / "theirs.2"))
+    assert by_function(calls_of(functions(qtrail, trace, *window))) == theirs
+    # The format needs one call for mempcpy's jump into the middle of memcpy.
+    exported = by_function(callgrind_calls(qtrail.folder / "ours"))
+    assert theirs <= exported and set(exported - theirs) <= {"memcpy", "memmove"}
+    assert theirs[program.address(hot)] == times and len(theirs) > 30
 
 
 @pytest.mark.targets("aarch64")

@@ -1,5 +1,6 @@
 """coverage and its exports, against gcov, genhtml and QEMU's own log."""
 
+import collections
 import json
 import re
 import struct
@@ -79,6 +80,22 @@ def test_blocks_and_edges_are_those_of_qemus_log(qtrail, target, engine):
     for branch in {source for source, _, _ in edges if source in main}:
         assert sum(count for source, _, count in edges if source == branch) == ran.count(branch)
     assert sum(count for _, to, count in edges if to == program.address("work")) == 3
+
+
+@pytest.mark.targets("x86_64", "arm", "mips")
+@pytest.mark.parametrize("flags", [[], ["--chunk-size", "256"], ["--exclude", "str*"]],
+                         ids=["plain", "tiny-chunks", "gaps"])
+def test_outcomes_survive_signals_forks_and_cuts(qtrail, target, flags):
+    """coverage counts pairs of steps, while the branches tool reads them one by one."""
+    trace = qtrail.record(target.build("stacks.c"), "with children", events="exec", flags=flags)
+    tables = qtrail.json("coverage,branches", "-i", trace, "--coverage.branches")
+    expected = collections.Counter()
+
+    for row in tables["branches.branches"]:
+        if "conditional" in row["kind"]:
+            expected[row["pc"]] += row["taken"]
+    assert {row["address"]: row["taken"] for row in tables["coverage.branches"]
+            if row["taken"]} == +expected
 
 
 @pytest.mark.targets("aarch64")
