@@ -51,7 +51,8 @@ def test_what_a_syscall_wrote(qtrail, target, engine, events, data):
     if engine == "callback" and not writes:
         assert "system-writes" in trace.limits
     else:
-        assert writes == [(buffer.start, 10, data)]
+        assert writes == [(buffer.start, 4, data[:4]), (buffer.start + 100, 2, data[4:6]),
+                          (buffer.start + 200, 4, data[6:])]
 
 
 def test_memset_of_the_c_library(qtrail, target, engine):

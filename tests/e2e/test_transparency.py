@@ -47,7 +47,8 @@ def test_twenty_deterministic_runs(qtrail, target, engine, tmp_path):
         folder.mkdir()
         trace = qtrail.record(program, events="exec,mem,values", flags=["--deterministic"],
                               cwd=folder, env=bare_environment() | {"PWD": str(folder)})
-        runs.add((qtrail.last.stdout, Trace(trace).stream.digest))
+        first = Trace(trace).streams[0]
+        runs.add((qtrail.last.stdout, first.tid, first.digest, repr(first.all_events)))
     assert len(runs) == 1
     assert program.run(env={}).stdout != program.run(env={}).stdout
 

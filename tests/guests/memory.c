@@ -1,4 +1,6 @@
 /* Accesses whose addresses and values are known. */
+#include <sys/uio.h>
+
 #include "guest.h"
 
 struct {
@@ -37,10 +39,12 @@ KEPT void atomics(void)
 
 static void read_digits(void)
 {
+	struct iovec parts[] = { { buffer + 100, 2 }, { buffer + 200, 50 }, { buffer + 300, 50 } };
 	int ends[2];
 
 	REQUIRE(!pipe(ends) && write(ends[1], "0123456789", 10) == 10);
-	REQUIRE(read(ends[0], buffer, sizeof(buffer)) == 10);
+	REQUIRE(read(ends[0], buffer, 4) == 4);
+	REQUIRE(readv(ends[0], parts, 3) == 6);
 }
 
 int main(int argc, char **argv)

@@ -8,12 +8,14 @@ foreach(name dump oracle)
 	target_link_libraries(${name} PRIVATE walk shared)
 endforeach()
 
-# This one tests the decoders, so it reaches inside.
-add_executable(describe describe.c)
-target_link_libraries(describe PRIVATE static)
+# These reach inside, for the decoders and for the writer.
+foreach(name describe tamper)
+	add_executable(${name} ${name}.c)
+	target_link_libraries(${name} PRIVATE static)
+endforeach()
 
 add_library(fixed_layout MODULE fixed_layout.c)
 add_library(lazy_flush MODULE lazy_flush.c)
 add_library(naive_cache MODULE naive_cache.c)
 target_link_libraries(naive_cache PRIVATE shared)
-add_custom_target(e2e-tools DEPENDS naive_cache describe dump oracle fixed_layout lazy_flush)
+add_custom_target(e2e-tools DEPENDS naive_cache describe tamper dump oracle fixed_layout lazy_flush)

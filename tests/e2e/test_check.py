@@ -1,0 +1,37 @@
+"""check must notice a trace in which one record is wrong, and say where."""
+
+import pytest
+from harness import BUILD, Trace, run
+from harness.trace import EVERYTHING
+
+
+def breaches(qtrail, trace, how, address):
+    qtrail("check", "-i", trace)
+    run(BUILD / "e2e/tamper", trace, qtrail.folder / "wrong.data", how, address)
+    return qtrail.json("check", "-i", "wrong.data", status=1)["breaches"]
+
+
+@pytest.mark.parametrize("how", ["remove", "insert"])
+def test_a_wrong_step(qtrail, target, how):
+    program = target.build("leaps.c")
+    trace = qtrail.record(program, "twice", events="exec")
+    pcs = Trace(trace, EVERYTHING).stream.pcs
+    step = next(pc for pc in pcs if pc in program.symbols["repeated"])
+    length = next(index for index, pc in enumerate(pcs[pcs.index(step):])
+                  if pc not in program.symbols["repeated"])
+    if target.name in ("sparc64", "m68k"):
+        # Nothing is known of where their instructions lead.
+        assert qtrail.json("check", "-i", trace)["breaches"] == []
+        return
+    first = breaches(qtrail, trace, how, step)[0]
+    assert (first["rule"], first["stream"]) == ("flow", 0)
+    assert 0 <= first["position"] - pcs.index(step) <= 2 * length
+
+
+@pytest.mark.targets("aarch64", "mips")
+def test_a_wrong_value(qtrail, target):
+    program = target.build("memory.c")
+    trace = qtrail.record(program, "widths", events="exec,mem,values")
+    (breach,) = breaches(qtrail, trace, "value", program.address("cells"))
+    assert breach["rule"] == "value"
+    assert int(breach["pc"], 16) in program.symbols["widths"]

@@ -1,0 +1,69 @@
+"""What our QEMU skips to go faster must not show, with each of those patches on or off."""
+
+import time
+
+import pytest
+from harness import Trace, oracle, run
+from harness.process import spawn
+from harness.trace import Kind
+
+LAPS = 1000
+TUNED = pytest.mark.targets("aarch64", "x86_64", "riscv64", "mips")
+
+
+@TUNED
+@pytest.mark.parametrize("jump", [[], ["indirect"]], ids=["direct", "indirect"])
+@pytest.mark.parametrize("how, after, calls", [("unmap", 0, 1), ("protect", 0, 1),
+                                               ("rewrite", 2 * LAPS, 3)])
+def test_a_hot_jump_sees_its_target_change(qtrail, target, jump, how, after, calls):
+    program = target.build("leaps.c")
+    trace = qtrail.record(program, how, *jump, events="exec")
+    assert qtrail.last.stdout == f"{LAPS} {after}\n"
+    assert Trace(trace, program.address("far"), listing=False).stream.count == calls * LAPS
+    qtrail("check", "-i", trace)
+
+
+@TUNED
+def test_a_signal_ends_a_tight_loop(qtrail, target):
+    program = target.build("leaps.c")
+    assert len(Trace(qtrail.record(program, "spin")).stream.events(Kind.SIGNAL)) == 1
+    program.run("spin", stock=False)
+
+
+@TUNED
+def test_blocks_that_do_not_test_for_room_still_have_it(qtrail, target):
+    program = target.build("leaps.c")
+    trace = qtrail.record(program, "lopsided", flags=["--chunk-size=4K"])
+    cells = program.address("cells")
+    pages = qtrail.json("hotpages", "-i", trace, "--only", "lopsided", "--limit", 0)["pages"]
+    assert sum(page["writes"] for page in pages
+               if 0 <= cells + 31 - int(page["address"], 16) < 4096 + 31) == 32 * 20_000
+
+
+@pytest.mark.targets("aarch64", "x86_64", "riscv64")
+def test_each_can_be_switched_off(qtrail, target):
+    program = target.build("workout.c")
+    digests = set()
+    for off in ["", "chain", "lookup", "io", "checks"]:
+        options = oracle.pinned_capture(target, "--qemu-arg=-U", "--qemu-arg=QTRAIL_QEMU_OFF")
+        options["env"] |= {"QTRAIL_QEMU_OFF": off}
+        digests.add(Trace(qtrail.record(program, 2, **options)).stream.digest)
+    assert len(digests) == 1
+
+
+@pytest.mark.targets("aarch64", "x86_64")
+def test_gdb_stops_at_code_that_is_already_hot(qtrail, target):
+    program = target.build("leaps.c")
+    socket, trace = qtrail.folder / "gdb", qtrail.folder / "debugged.data"
+    capture = qtrail.capture(program, "rewrite", flags=["--qemu-arg=-g", f"--qemu-arg={socket}"])
+    commands = [f"target remote {socket}", "break mprotect", "continue", "delete",
+                f"break *{program.address('far')}", "continue", "continue 99",
+                "info breakpoints", "delete", "continue"]
+    with spawn(qtrail.path, "record", "-o", trace, *capture) as recorder:
+        while not socket.exists() and recorder.poll() is None:
+            time.sleep(0.01)
+        told = run("gdb-multiarch", "-nx", "-batch", *[f"-ex={line}" for line in commands], program)
+        assert (recorder.wait(), recorder.stdout.read()) == (0, f"{LAPS} {2 * LAPS}\n")
+    assert "already hit 100 times" in told.stdout
+    assert Trace(trace, program.address("far"), listing=False).stream.count == 3 * LAPS
+    qtrail("check", "-i", trace)
