@@ -25,6 +25,10 @@ system_key() {
 configure_system() {
 	local name
 	extra+=("${system_flags[@]}")
+	# Debian's tarball lacks these, which must exist though nothing that we build reads them.
+	grep -o 'edk2-[a-z0-9_-]*\.fd' "$1/pc-bios/meson.build" | while read -r name; do
+		[ -e "$1/pc-bios/$name.bz2" ] || touch -d 2000-01-01 "$1/pc-bios/$name.bz2"
+	done
 	is_trimmed "$2" || return 0
 	extra+=(--without-default-devices)
 	rsync --recursive --checksum "$here/devices/" "$1/configs/devices/qtrail"
