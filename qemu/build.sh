@@ -101,6 +101,7 @@ provide() {
 				tail -n 30 "$tree/log" >&2
 				die "qemu-$target did not build; see $tree/log, and run 'make deps'"
 			}
+			[ $mode = user ] || install_firmware
 			install -D "$build/qemu-$target" "$program.new"
 			mv "$program.new" "$program"
 		fi

@@ -36,3 +36,15 @@ configure_system() {
 		extra+=("--with-devices-$name=../qtrail/$name")
 	done
 }
+
+# Without Debian's archive, QEMU still finds the firmware that the host has installed.
+install_firmware() {
+	local firmware link=$cache/bin/share/qemu-firmware
+	[ ! -e "$link" ] || return 0
+	if firmware=$("$here/../scripts/machines.sh" firmware 9>&-); then
+		mkdir -p "${link%/*}"
+		ln -sfnr "$firmware" "$link"
+	else
+		echo "qtrail: no firmware was fetched; if QEMU lacks a file, name its folder with -L" >&2
+	fi
+}

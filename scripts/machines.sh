@@ -57,7 +57,7 @@ fill_firmware() {
 	suite_apt download qemu-system-data seabios ipxe-qemu opensbi
 	mkdir root
 	unpack root ./*.deb
-	find -L root/usr/share/{qemu,seabios} root/usr/lib/ipxe/qemu -maxdepth 1 -type f \
+	find -L root/usr/share/{qemu,seabios} -maxdepth 1 -type f \
 		-exec cp --no-clobber --dereference --target-directory="$1" {} +
 }
 

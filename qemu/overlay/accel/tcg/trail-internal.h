@@ -70,7 +70,9 @@ int trail_target_taken_slot(const TranslationBlock *tb);
 /* The pending exception is a call, or a trap after its instruction. */
 bool trail_target_retires(CPUState *cpu);
 uint64_t trail_target_address_space(CPUState *cpu);
-void trail_target_exception(CPUState *cpu, struct qemu_trail_exception *e);
+
+/* trail-system.c */
+void trail_tell(CPUState *cpu, enum qemu_trail_state state, uint64_t value);
 
 /* trail-registers.c */
 size_t trail_registers(struct qemu_trail_register *registers, size_t max);

@@ -5,6 +5,7 @@
  */
 #include "qemu/osdep.h"
 #include "cpu.h"
+#include "exec/trail-system.h"
 #include "exec/translation-block.h"
 #ifdef TARGET_ARM
 #include "target/arm/internals.h"
@@ -109,10 +110,4 @@ uint64_t trail_target_address_space(CPUState *cpu)
 #else
     return 0;
 #endif
-}
-
-void trail_target_exception(CPUState *cpu, struct qemu_trail_exception *e)
-{
-    e->name = e->interrupt ? "interrupt" : "exception";
-    e->cause = cpu->exception_index;
 }

@@ -11,9 +11,6 @@
 #include "exec/tb-flush.h"
 #include "exec/trail-fixes.h"
 #include "exec/translation-block.h"
-#ifndef CONFIG_USER_ONLY
-#include "exec/memory.h"
-#endif
 #include "trail-internal.h"
 
 bool trail_on, trail_registers_on;
@@ -170,44 +167,6 @@ void trail_wrote(vaddr addr, const void *bytes, size_t size)
 {
     if (current_cpu && current_cpu->neg.trail.context) {
         trail_hooks->wrote(&current_cpu->neg.trail, addr, bytes, size);
-    }
-}
-#else
-static void report_exception(CPUState *cpu, vaddr pc, bool interrupt)
-{
-    struct qemu_trail_exception exception = { .pc = pc,
-                                              .interrupt = interrupt };
-
-    if (cpu->neg.trail.context) {
-        trail_target_exception(cpu, &exception);
-        trail_hooks->exception(&cpu->neg.trail, &exception);
-    }
-}
-
-void trail_exception(CPUState *cpu)
-{
-    report_exception(cpu, cpu->cc->get_pc(cpu), false);
-}
-
-void trail_interrupt(CPUState *cpu, vaddr pc)
-{
-    report_exception(cpu, pc, true);
-}
-
-void trail_device(CPUState *cpu, MemoryRegion *mr, uint64_t offset,
-                  uint64_t physical, vaddr addr, bool is_store)
-{
-    struct qemu_trail_device device = {
-        .name = mr->name ?: "unassigned",
-        .base = physical - offset,
-        .size = memory_region_size(mr),
-        .offset = offset,
-        .address = addr,
-        .is_store = is_store,
-    };
-
-    if (cpu->neg.trail.context && trail_hooks->physical_offset) {
-        trail_hooks->device(&cpu->neg.trail, &device);
     }
 }
 #endif

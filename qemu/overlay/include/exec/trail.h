@@ -23,9 +23,6 @@ void trail_gen_suspend(void);
 void trail_gen_begin(void);
 void trail_gen_inject(struct qemu_plugin_tb *ptb);
 
-/* The translator of this target can do without CF_PCREL. */
-bool trail_can_fix_pc(void);
-
 /* The execution loop, if trail_on. */
 void trail_enter(CPUState *cpu, const TranslationBlock *tb, vaddr pc);
 bool trail_wants_exit(CPUState *cpu, const TranslationBlock *tb);
@@ -49,11 +46,5 @@ void trail_range(CPUState *cpu, vaddr addr, const void *bytes, size_t size,
 void trail_signal(CPUState *cpu, int sig, uint64_t addr, bool synchronous,
                   bool fatal);
 void trail_wrote(vaddr addr, const void *bytes, size_t size);
-
-/* System mode: before an exception is taken; after an interrupt was. */
-void trail_exception(CPUState *cpu);
-void trail_interrupt(CPUState *cpu, vaddr pc);
-void trail_device(CPUState *cpu, MemoryRegion *mr, uint64_t offset,
-                  uint64_t physical, vaddr addr, bool is_store);
 
 #endif

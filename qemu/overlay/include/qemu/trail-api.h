@@ -15,6 +15,7 @@
 #include <stddef.h>
 
 #include "trail-cursor.h"
+#include "trail-machine.h"
 
 /* The two sides must match exactly. */
 #define QEMU_TRAIL_VERSION 1
@@ -83,19 +84,6 @@ struct qemu_trail_signal {
     bool synchronous, fatal;
 };
 
-struct qemu_trail_exception {
-    uint64_t pc, cause;
-    const char *name;
-    bool interrupt;
-};
-
-struct qemu_trail_device {
-    const char *name;
-    uint64_t base, size, offset;
-    uint64_t address; /* virtual */
-    bool is_store;
-};
-
 struct qemu_trail_register {
     char name[16];
     const void *location; /* in the host's byte order, 64 bits at a time */
@@ -139,6 +127,10 @@ struct qemu_trail_hooks {
     /* Bytes from an address to its place in the other columns, or 0. */
     uint32_t value_offset, value_high_offset, physical_offset;
     bool registers; /* keep lazy flags readable between instructions */
+
+    /* System mode. */
+    void (*state)(struct qemu_trail_cursor *c, unsigned vcpu,
+                  enum qemu_trail_state state, uint64_t value);
 };
 
 /* User mode: what makes a run repeat. */

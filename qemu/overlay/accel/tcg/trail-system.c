@@ -1,0 +1,89 @@
+/*
+ * The inline tracer in a whole machine: the life of vCPUs, and devices.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#include "qemu/osdep.h"
+#include "cpu.h"
+#include "exec/memory.h"
+#include "exec/trail-system.h"
+#include "trail-internal.h"
+
+void trail_tell(CPUState *cpu, enum qemu_trail_state state, uint64_t value)
+{
+    trail_hooks->state(&cpu->neg.trail, cpu->cpu_index, state, value);
+}
+
+void trail_state(CPUState *cpu, bool entering, bool stopped)
+{
+    if (!trail_on) {
+        return;
+    }
+    if (cpu->halted) {
+        trail_tell(cpu, QEMU_TRAIL_HALTED, cpu->cc->get_pc(cpu));
+    } else if (entering || stopped) {
+        trail_tell(cpu, entering ? QEMU_TRAIL_RUNNING : QEMU_TRAIL_STOPPED,
+                   cpu->cc->get_pc(cpu));
+    }
+}
+
+void trail_reset(CPUState *cpu)
+{
+    if (!trail_on || !cpu->neg.trail.context) {
+        return;
+    }
+    trail_tell(cpu, QEMU_TRAIL_RESET, 0);
+    /* It goes on without leaving the execution loop. */
+    if (cpu == current_cpu && cpu->running && !cpu->neg.trail.helper) {
+        trail_tell(cpu, QEMU_TRAIL_RUNNING, 0);
+    }
+}
+
+void trail_new_space(CPUState *cpu)
+{
+    if (trail_on) {
+        qatomic_set(&cpu->neg.icount_decr.u16.high, -1);
+    }
+}
+
+vaddr trail_delivering(CPUState *cpu)
+{
+    vaddr pc = trail_on ? cpu->cc->get_pc(cpu) : 0;
+
+    if (trail_registers_on) {
+        trail_tell(cpu, QEMU_TRAIL_DELIVERING, pc);
+    }
+    return pc;
+}
+
+void trail_device(CPUState *cpu, MemoryRegion *mr, uint64_t offset,
+                  MemTxAttrs attrs, uint64_t physical, vaddr addr,
+                  bool is_store)
+{
+    struct qemu_trail_device device;
+
+    if (!trail_on || !trail_hooks->physical_offset) {
+        return;
+    }
+    /* A page that several regions share is itself a region. */
+    if (mr->subpage) {
+        int index = cpu_asidx_from_attrs(cpu, attrs);
+        hwaddr length = 1;
+
+        mr =
+            address_space_translate(cpu_get_address_space(cpu, index), physical,
+                                    &offset, &length, is_store, attrs);
+    }
+    if (memory_region_is_ram(mr) && !memory_region_is_ram_device(mr)) {
+        return;
+    }
+    device = (struct qemu_trail_device){
+        .name = mr->name ?: "unassigned",
+        .base = physical - offset,
+        .size = memory_region_size(mr),
+        .offset = offset,
+        .address = addr,
+        .is_store = is_store,
+    };
+    trail_hooks->device(&cpu->neg.trail, &device);
+}

@@ -1,0 +1,50 @@
+/*
+ * What a patched QEMU tells qtrail's plugin about a whole machine.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+#ifndef QEMU_TRAIL_MACHINE_H
+#define QEMU_TRAIL_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A Cortex-M as it enters a fault's handler, or locks up. */
+struct qemu_trail_fault {
+    uint32_t frame[8]; /* r0 to r3, r12, lr, pc and xpsr */
+    uint32_t msp, psp;
+    uint32_t exc_return; /* 0 in a lockup */
+    uint32_t cfsr, hfsr, mmfar, bfar, sfsr, sfar;
+};
+
+struct qemu_trail_exception {
+    uint64_t pc;
+    /*
+     * As the architecture has it: Arm's ESR, a Cortex-M's exception number,
+     * x86's vector, RISC-V's and MIPS's cause, LoongArch's ESTAT.
+     */
+    uint64_t cause;
+    const char *name; /* NULL if the cause tells */
+    const struct qemu_trail_fault *fault; /* or NULL */
+    bool interrupt;
+    bool cortex_m;
+};
+
+struct qemu_trail_device {
+    const char *name;
+    uint64_t base, size, offset;
+    uint64_t address; /* virtual */
+    bool is_store;
+};
+
+/* The first three may be repeated. The value is the pc, unless it says. */
+enum qemu_trail_state {
+    QEMU_TRAIL_RUNNING,
+    QEMU_TRAIL_HALTED,
+    QEMU_TRAIL_STOPPED, /* by the monitor or a debugger, or for good */
+    QEMU_TRAIL_RESET, /* this one comes from any thread */
+    QEMU_TRAIL_DELIVERING, /* an exception may now change registers */
+    QEMU_TRAIL_RETURNED, /* a Cortex-M, from an exception; EXC_RETURN */
+};
+
+#endif
