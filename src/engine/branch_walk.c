@@ -13,6 +13,7 @@ struct sequel {
 	uint16_t path_flags; /* of the path that ends with the branch or its slot */
 	bool slot_began;
 	bool inside; /* the same block went on */
+	bool left_handler; /* the branch returned from an exception */
 };
 
 enum outcome {
@@ -42,42 +43,58 @@ static bool is_sigreturn(const struct qt_trace *trace, const struct qt_event *ev
 	return name && strstr(name, "sigreturn");
 }
 
-static void seek_event(struct qt_branch_reader *reader, uint32_t from)
+static uint32_t next_event(const struct qt_branch_reader *reader, uint32_t index)
 {
-	for (reader->event = from; reader->event < reader->chunk->event_count; reader->event++) {
-		const struct qt_event *event = &reader->chunk->events[reader->event];
+	for (; index < reader->chunk->event_count; index++) {
+		const struct qt_event *event = &reader->chunk->events[index];
 
 		if (is_exception(event) || event->kind == QT_EVENT_GAP ||
-		    event->kind == QT_EVENT_RESET || is_sigreturn(reader->trace, event))
-			return;
+		    event->kind == QT_EVENT_RESET || event->kind == QT_EVENT_EXCEPTION_RETURN ||
+		    is_sigreturn(reader->trace, event))
+			break;
 	}
+	return index;
+}
+
+static void seek_event(struct qt_branch_reader *reader, uint32_t from)
+{
+	reader->event = next_event(reader, from);
+}
+
+static uint32_t step_of_event(const struct qt_chunk *chunk, uint32_t index)
+{
+	if (index == chunk->event_count)
+		return UINT32_MAX;
+	const struct qt_event *event = &chunk->events[index];
+	uint32_t step = event->step + (event->insn != 0);
+
+	return step < chunk->step_count ? step : chunk->step_count;
 }
 
 uint32_t branch_event_step(const struct qt_branch_reader *reader)
 {
-	const struct qt_chunk *chunk = reader->chunk;
-
-	if (reader->event == chunk->event_count)
-		return UINT32_MAX;
-	const struct qt_event *event = &chunk->events[reader->event];
-	uint32_t step = event->step + (event->insn != 0);
-
-	return step < chunk->step_count ? step : chunk->step_count;
+	return step_of_event(reader->chunk, reader->event);
 }
 
 /* Where control is at the reader's place, which is between two steps. */
 static struct sequel look_ahead(const struct qt_branch_reader *reader)
 {
 	const struct qt_chunk *chunk = reader->chunk;
+	struct sequel sequel = { 0 };
 
-	if (branch_event_step(reader) <= reader->step) {
-		const struct qt_event *event = &chunk->events[reader->event];
-
-		return (struct sequel){ .pc = event->address, .event = event };
+	for (uint32_t i = reader->event; step_of_event(chunk, i) <= reader->step;
+	     i = next_event(reader, i + 1)) {
+		if (chunk->events[i].kind != QT_EVENT_EXCEPTION_RETURN) {
+			sequel.event = &chunk->events[i];
+			sequel.pc = sequel.event->address;
+			return sequel;
+		}
+		sequel.left_handler = true;
 	}
-	if (reader->step == chunk->step_count)
-		return (struct sequel){ .pc = chunk->next_pc };
-	return (struct sequel){ .pc = branch_path_start(chunk->paths[chunk->steps[reader->step]]) };
+	sequel.pc = reader->step == chunk->step_count
+			    ? chunk->next_pc
+			    : branch_path_start(chunk->paths[chunk->steps[reader->step]]);
+	return sequel;
 }
 
 /* What follows the first @done instructions of @path, the step just read. */
@@ -205,6 +222,8 @@ bool branch_walk_step(struct qt_branch_reader *reader)
 		struct sequel sequel = sequel_after(reader, path, i + 1 + slot);
 
 		sequel.slot_began = slot;
+		if (sequel.left_handler)
+			site.kind = QT_BRANCH_EXCEPTION_RETURN;
 		if (!add(reader, &site, &sequel, before + i + 1 + slot))
 			return false;
 	}

@@ -6,6 +6,7 @@
 #include <qtrail/record.h>
 
 #include "base/array.h"
+#include "tools/common/fault.h"
 #include "tools/common/text.h"
 #include "tools/common/tool.h"
 #include "tools/history/replay.h"
@@ -166,8 +167,15 @@ static bool limit_row(const struct qt_trace *trace, struct info *info, uint32_t 
 static bool property_row(const struct qt_trace *trace, struct info *info, uint32_t index,
 			 union qt_cell *row)
 {
+	const struct qt_definition *property;
+
 	(void)info;
-	return definition_row(qt_trace_definition(trace, QT_DEFINE_PROPERTY, index), row);
+	/* A fault has a table of its own. */
+	for (uint32_t i = 0; (property = qt_trace_definition(trace, QT_DEFINE_PROPERTY, i)); i++) {
+		if (strcmp(property->name, FAULT_PROPERTY) != 0 && !index--)
+			break;
+	}
+	return definition_row(property, row);
 }
 
 static bool probe_row(const struct qt_trace *trace, struct info *info, uint32_t index,
@@ -306,8 +314,10 @@ static int report_listing(struct qt_run *run, struct info *info, const struct li
 static int info_report(struct qt_run *run, void *state)
 {
 	struct info *info = state;
-	int err = report_summary(run, info);
+	int err = fault_report(run);
 
+	if (!err)
+		err = report_summary(run, info);
 	if (!err && info->replay.trace)
 		err = replay_finish(&info->replay, run);
 	if (!err && replay_crash_signal(&info->replay))

@@ -156,6 +156,7 @@ static void take_event(struct walk *walk, const struct qt_event *event)
 	case QT_EVENT_SYSTEM_WRITE:
 	case QT_EVENT_REGISTER:
 	case QT_EVENT_DEVICE:
+	case QT_EVENT_EXCEPTION_RETURN:
 		take_effect(walk, event);
 		break;
 	default:

@@ -130,6 +130,8 @@ static void describe_break(const struct qt_trace *trace, const struct qt_event *
 	if (event->value)
 		text_add(text, ", %s 0x%" PRIx64,
 			 event->kind == QT_EVENT_SIGNAL ? "address" : "cause", event->value);
+	if (event->size)
+		text_add(text, ": %.*s", (int)event->size, (const char *)event->data);
 }
 
 void describe_event(const struct qt_chunk *chunk, const struct qt_event *event, struct text *text)
@@ -138,6 +140,7 @@ void describe_event(const struct qt_chunk *chunk, const struct qt_event *event, 
 		[QT_EVENT_IDLE] = "idle",
 		[QT_EVENT_RESUME] = "resume",
 		[QT_EVENT_RESET] = "reset",
+		[QT_EVENT_EXCEPTION_RETURN] = "return from exception",
 	};
 	const struct qt_trace *trace = chunk->trace;
 
