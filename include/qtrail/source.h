@@ -52,11 +52,18 @@ struct qt_launch_opts {
 	uint64_t max_insns;
 	uint64_t flags; /* enum qt_launch_flags */
 	const char *control; /* make a Unix socket here, for qt_control() */
+	const char *const *hooks; /* each PATH[,ARG...]: see hook.h */
+	/*
+	 * In order: probe=DEFINITION, file=PATH and boot=STRING; and filter=FILTER, trigger=TRIGGER
+	 * and disabled, which are for the last definition. docs/probes.md has their syntax.
+	 */
+	const char *const *probes;
 };
 
 enum qt_launch_flags {
 	QT_LAUNCH_DETERMINISTIC = 1 << 0,
 	QT_LAUNCH_PAUSED = 1 << 1, /* trace nothing until the request "on" */
+	QT_LAUNCH_PROBES_ONLY = 1 << 2, /* trace no instructions */
 };
 
 /* A source is read by one cursor or one pass at a time. Several may be open at once. */

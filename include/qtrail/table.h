@@ -35,6 +35,8 @@ enum qt_table_flags {
 	QT_TABLE_STREAMED = 1 << 0,
 	/* Text shows a line for each column: for one row of many facts. */
 	QT_TABLE_VERTICAL = 1 << 1,
+	/* Text has no line of column names: for lines in another program's form. */
+	QT_TABLE_HEADLESS = 1 << 2,
 };
 
 /* Rows are shown in the order they were added, unless the user sorts. Add them all. */

@@ -214,6 +214,7 @@ enum qt_event_kind {
 	/* The instruction before returned from an exception, though its opcode does not say so, as
 	 * on a Cortex-M. value: the code that it branched to. */
 	QT_EVENT_EXCEPTION_RETURN,
+	QT_EVENT_STACK, /* as QT_EVENT_PROBE, but from its trigger `stacktrace` */
 };
 
 enum qt_end {
@@ -273,6 +274,12 @@ enum qt_definition_kind {
 	QT_DEFINE_EXCEPTION,
 	QT_DEFINE_PROBE, /* text: its definition */
 	QT_DEFINE_PROPERTY, /* a fact about the recording; text: its value */
+	/* The rest are defined once the guest has ended. */
+	QT_DEFINE_COUNTER, /* of a capture hook; value */
+	QT_DEFINE_HITS, /* named and worded as a QT_DEFINE_PROBE; value: hits; size: those missed */
+	QT_DEFINE_HISTOGRAM, /* name: its event; text: its trigger; value: hits; size: dropped */
+	/* name: a row, as Linux prints it; text: as JSON; value: hits; size: its histogram */
+	QT_DEFINE_BUCKET,
 };
 
 /* Gives a name to a number that events use. */

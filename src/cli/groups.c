@@ -203,6 +203,8 @@ const struct option_group capture_options = {
 		{ "qemu", "PATH", parse_text, FIELD(launch.qemu),
 		  "run this QEMU, not qtrail's own" },
 		{ "qemu-arg", "ARG", parse_word, FIELD(qemu_args), "give QEMU one more argument" },
+		{ "hook", "FILE[,ARG...]", parse_word, FIELD(hooks),
+		  "run your shared object inside QEMU" },
 		{ "deterministic", NULL, parse_switch, FIELD(deterministic),
 		  "fix environment, layout, randomness, pids and clocks" },
 		{ "control", "SOCKET", parse_text, FIELD(launch.control),

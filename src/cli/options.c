@@ -284,6 +284,7 @@ void options_free(struct options *options)
 	words_free(&options->settings);
 	words_free(&options->symbols);
 	words_free(&options->qemu_args);
+	words_free(&options->hooks);
 	words_free(&options->only);
 	words_free(&options->exclude);
 	free(options->threads);

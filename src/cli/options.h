@@ -43,7 +43,7 @@ struct options {
 	uint64_t workers;
 
 	struct qt_launch_opts launch;
-	struct words qemu_args;
+	struct words qemu_args, hooks;
 	bool deterministic, paused;
 
 	struct qt_selection selection;

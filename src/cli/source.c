@@ -84,6 +84,7 @@ int fill_source_opts(struct source_opts *opts, const struct options *options, ui
 	opts->launch.size = sizeof(opts->launch);
 	opts->launch.events = events;
 	opts->launch.qemu_args = options->qemu_args.items;
+	opts->launch.hooks = options->hooks.items;
 	opts->launch.flags |= options->deterministic ? QT_LAUNCH_DETERMINISTIC : 0;
 	opts->launch.flags |= options->paused ? QT_LAUNCH_PAUSED : 0;
 	if (options->paused && !opts->launch.control)

@@ -200,6 +200,7 @@ static int take(struct session *session, struct live_stream *stream, uint64_t no
 				   stream->claimed % geometry->buffers),
 		.stamp = now,
 		.address_space = header->address_space,
+		.dropped = header->dropped,
 	};
 	if (stream->shared->published == stream->claimed) {
 		/* It ended no later than its last chunk says, as far as anything can tell. */

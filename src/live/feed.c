@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "catalog/catalog.h"
+#include "live/taps.h"
 #include "live/unpacker.h"
 
 static struct session *session_of(struct feed *feed)
@@ -65,6 +66,12 @@ static bool place(struct session *session, const struct raw_chunk *raw, struct q
 	bool placed = !session->broken;
 
 	if (placed) {
+		/* One gap stands for all the chunks that are dropped in a row. */
+		if (raw->dropped && stream->dropping && chunk->events->kind == QT_EVENT_GAP) {
+			chunk->events++;
+			chunk->event_count--;
+		}
+		stream->dropping = raw->dropped;
 		chunk->position = stream->position;
 		chunk->previous = stream->previous;
 		stream->position += chunk->insn_count;
@@ -94,6 +101,8 @@ static int next(struct feed *feed, uint32_t worker, struct parcel **out, struct 
 		return got;
 	int err = unpacker_run(unpacker, error);
 
+	if (!err && unpacker->raw.dropped)
+		err = unpacker_drop(unpacker, error);
 	if (err)
 		session->failed = true;
 	if (!place(session, &unpacker->raw, err ? NULL : &unpacker->parcel.chunk)) {
@@ -151,7 +160,7 @@ static int finish(struct feed *feed, struct qt_error *error)
 	}
 	session->finished = true;
 	catalog_set_end(feed->trace, whole, final_status(session), monotonic_ns() - session->began);
-	return got;
+	return got ? got : taps_finish(session, error);
 }
 
 static void interrupt(struct feed *feed, int signal, int status)

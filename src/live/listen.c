@@ -11,7 +11,7 @@
 #include "live/session.h"
 #include "live/socket.h"
 
-static int announce(const char *path, bool controlled, qt_warn_fn *ready, void *context,
+static int announce(const char *path, bool retranslates, qt_warn_fn *ready, void *context,
 		    struct qt_error *error)
 {
 	char argument[4 * PATH_MAX];
@@ -26,7 +26,7 @@ static int announce(const char *path, bool controlled, qt_warn_fn *ready, void *
 		path = absolute;
 	snprintf(argument + length, sizeof(argument) - (size_t)length, ",socket=");
 	append_escaped(argument, sizeof(argument), path);
-	if (controlled)
+	if (retranslates)
 		home_append_spare(argument, sizeof(argument));
 	if (ready)
 		ready(context, argument);
@@ -58,7 +58,8 @@ int live_listen(const char *path, qt_warn_fn *ready, void *ready_context,
 	int listener = socket_listen(path, error);
 
 	err = listener < 0 ? listener
-			   : announce(path, session->control, ready, ready_context, error);
+			   : announce(path, session->control || session->board, ready,
+				      ready_context, error);
 	if (!err)
 		err = greet(listener, session, error);
 	if (listener >= 0) {

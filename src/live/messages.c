@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "catalog/catalog.h"
 #include "live/session.h"
+#include "live/taps.h"
 #include "symbols/image.h"
 
 /* One message, in private memory with a NUL after it. */
@@ -66,7 +67,8 @@ static int set_info(const struct reading *reading, const struct message_hello *h
 	session->greeted = true;
 	session->first_pid = reading->process->shared->pid;
 	session->system = hello->system;
-	return catalog_set_info(session->feed.trace, &info) ? out_of_memory(reading) : 0;
+	return catalog_set_info(session->feed.trace, &info) ? out_of_memory(reading)
+							    : taps_begin(session, reading->error);
 }
 
 static int read_hello(const struct reading *reading)
@@ -344,6 +346,16 @@ static int read_ask(const struct reading *reading)
 	return 0;
 }
 
+static int read_question(const struct reading *reading)
+{
+	struct live_process *process = reading->process;
+
+	memset(process->shared->answer, 0, sizeof(process->shared->answer));
+	return taps_answer(reading->session, process->process,
+			   table_get(&process->mappings, reading->head->number - 1),
+			   (const void *)reading->head, process->shared->answer, reading->error);
+}
+
 static int read_message(const struct reading *reading)
 {
 	static const struct {
@@ -359,6 +371,7 @@ static int read_message(const struct reading *reading)
 		[MESSAGE_MAPPING_AGAIN] = { read_mapping_again, sizeof(struct message) },
 		[MESSAGE_DEFINITION] = { read_definition, sizeof(struct message_definition) },
 		[MESSAGE_ASK] = { read_ask, sizeof(struct message) },
+		[MESSAGE_QUESTION] = { read_question, sizeof(struct message_question) },
 	};
 	uint32_t kind = reading->head->kind;
 
@@ -401,7 +414,7 @@ int process_drain(struct session *session, struct live_process *process, struct 
 
 		if (err)
 			return err;
-		may_be_waiting |= message->kind == MESSAGE_ASK;
+		may_be_waiting |= message->kind == MESSAGE_ASK || message->kind == MESSAGE_QUESTION;
 		process->tail += size;
 	}
 	atomic_store_explicit(&process->shared->tail, process->tail, memory_order_release);

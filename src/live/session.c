@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "live/control.h"
+#include "live/taps.h"
 #include "live/unpacker.h"
 
 #define DEFAULT_CHUNK_SIZE ((uint64_t)128 * 1024)
@@ -145,6 +146,8 @@ int session_new(const struct live_config *config, bool system, struct qt_trace *
 		if (!session->message || !process_new(session, 0) || start_keeper(session))
 			err = qt_fail(error, QT_ENOMEM, "out of memory or threads");
 	}
+	if (!err)
+		err = taps_open(session, error);
 	if (!err && config->launch.control)
 		err = control_open(session, config->launch.control, &session->control, error);
 	if (err) {
@@ -232,6 +235,7 @@ void session_free(struct session *session)
 	}
 	for (uint32_t i = 0; i < session->unpacker_count; i++)
 		unpacker_free(session->unpackers[i]);
+	taps_close(session);
 	pipe_detach(&session->pipe);
 	pthread_mutex_destroy(&session->lock);
 	pthread_mutex_destroy(&session->order_lock);

@@ -42,7 +42,7 @@ struct live_stream {
 	/* Kept in the order of tickets. */
 	uint64_t position;
 	const struct qt_path *previous;
-	bool ended;
+	bool ended, dropping;
 };
 
 /* A chunk as the plugin left it. */
@@ -53,6 +53,7 @@ struct raw_chunk {
 	uint64_t ticket, stamp, next_pc, address_space;
 	uint32_t word_count, address_count, note_bytes;
 	enum qt_end end; /* of a dead thread */
+	bool dropped;
 };
 
 struct control;
@@ -65,6 +66,8 @@ struct session {
 	const char *const *command; /* until the first hello */
 	uint64_t began;
 	struct control *control; /* or NULL */
+	struct board *board; /* NULL unless there may be hooks or probes */
+	struct probes *probes; /* likewise */
 	_Atomic uint32_t process_slots; /* none from this on was ever used */
 
 	/* The thread that holds the pipe's mutex and waits for QEMU. */

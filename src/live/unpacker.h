@@ -49,6 +49,9 @@ void unpacker_free(struct unpacker *unpacker);
 /* Fill the parcel's chunk from raw, but for its position and previous. */
 int unpacker_run(struct unpacker *unpacker, struct qt_error *error);
 
+/* drop.c: leave of that chunk only a gap, and the events that a stream cannot do without. */
+int unpacker_drop(struct unpacker *unpacker, struct qt_error *error);
+
 /* execution.c: append the steps and events of unpacker->execution. Returns 0 or an error code. */
 int execution_emit(struct unpacker *unpacker);
 

@@ -12,6 +12,7 @@
 #include "plugin/link.h"
 #include "plugin/mappings.h"
 #include "plugin/registers.h"
+#include "plugin/tap.h"
 
 #define PAGE_BLOCKS 16384
 #define MAX_TEXT 160
@@ -236,7 +237,7 @@ void block_translate(uint64_t id, struct qemu_plugin_tb *tb)
 	struct translation translation;
 
 	(void)id;
-	if (plugin_detached() || control_paused()) {
+	if (plugin_detached() || (control_paused() && !plugin.board)) {
 		plugin.engine->skip(tb);
 		return;
 	}
@@ -250,11 +251,17 @@ void block_translate(uint64_t id, struct qemu_plugin_tb *tb)
 
 	if (!plugin.system)
 		mappings_locate(first, qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(tb, 0)));
-	if (!mappings_want(first, last, &translation.mapping)) {
-		plugin.engine->skip(tb);
-		return;
-	}
-	if (plugin.events & QT_REGS)
+	bool wanted = mappings_want(first, last, &translation.mapping);
+
+	memset(translation.events, (int)plugin.events, translation.insn_count);
+	if (plugin.board)
+		wanted = taps_choose(&translation, wanted && !control_paused());
+	if (wanted && (plugin.events & QT_REGS))
 		registers_watch(tb);
-	plugin.engine->trace(&translation);
+	if (plugin.board)
+		taps_place(&translation, wanted);
+	if (wanted)
+		plugin.engine->trace(&translation);
+	else
+		plugin.engine->skip(tb);
 }

@@ -284,13 +284,18 @@ static enum qemu_trail_mode arm_mode(struct translation *translation)
 	return QEMU_TRAIL_MODE_16BIT;
 }
 
+static void decode(struct translation *translation)
+{
+	block_decode(translation, plugin.arch->isa == QT_ISA_ARM ? arm_mode(translation)
+								 : QEMU_TRAIL_MODE_DEFAULT);
+}
+
 static void trace(struct translation *translation)
 {
 	int reads = (plugin.events & QT_REGS) ? QEMU_READS_REGS : QEMU_NO_REGS;
 	uint32_t count = translation->insn_count;
 
-	block_decode(translation, plugin.arch->isa == QT_ISA_ARM ? arm_mode(translation)
-								 : QEMU_TRAIL_MODE_DEFAULT);
+	decode(translation);
 	if (block_hides_outcome(translation))
 		link_limit("branch-to-next", QT_EXEC,
 			   "an unpatched QEMU hides whether a branch to the next instruction is "
@@ -304,7 +309,7 @@ static void trace(struct translation *translation)
 		if (count > 1 && (may_fault(decoded) || i + 1 == count))
 			qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(insn, QEMU_INLINE_STORE,
 									    last_begun, i);
-		if (plugin.events & QT_MEM)
+		if (translation->events[i] & QT_MEM)
 			qemu_plugin_register_vcpu_mem_cb(insn, on_access, QEMU_NO_REGS,
 							 QEMU_LOADS_AND_STORES,
 							 GUINT_TO_POINTER(i));
@@ -320,6 +325,8 @@ static void skip(struct qemu_plugin_tb *tb)
 	uint64_t pc = guest_word(qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, 0)));
 	int reads = (plugin.events & QT_REGS) ? QEMU_READS_REGS : QEMU_NO_REGS;
 
+	if (plugin.board && plugin.board->probes_only && !plugin.controlled)
+		return;
 	/* A new thread can move the scoreboard, so in user mode no other thread may write to it. */
 	if (plugin.controlled && !plugin.system)
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_gap, reads, GSIZE_TO_POINTER(pc));
@@ -372,7 +379,7 @@ void callback_name_limits(void)
 
 void callback_attach(void)
 {
-	static const struct engine engine = { QT_ENGINE_CALLBACK, trace, skip, settle };
+	static const struct engine engine = { QT_ENGINE_CALLBACK, trace, skip, settle, decode };
 	struct qemu_plugin_scoreboard *score = qemu_plugin_scoreboard_new(CACHE_LINE);
 
 	last_begun = (struct qemu_counter){ score, 0 };

@@ -27,6 +27,8 @@ static void on_flushed(uint64_t id)
 
 void control_flush(void)
 {
+	if (!spare_id)
+		plugin_die("the plugin needs the whole argument that `qtrail listen` prints");
 	flush_begun = true;
 	qemu_plugin_reset(spare_id, on_flushed);
 }
@@ -34,8 +36,6 @@ void control_flush(void)
 /* If no vCPU looks, all are waiting, and the first to go on will flush. */
 static void flush_unpatched(void)
 {
-	if (!spare_id)
-		plugin_die("the plugin needs the whole argument that `qtrail listen` prints");
 	flush_begun = false;
 	control_flush_wanted = true;
 	callback_wake();
@@ -52,6 +52,8 @@ void control_watch(void)
 
 	if (generation != plugin.generation) {
 		plugin.generation = generation;
+		if (plugin.board)
+			streams_interrupt();
 		/* This stops each vCPU at its next block, where it flushes before it goes on. */
 		if (plugin.trail)
 			plugin.trail->retranslate();

@@ -131,16 +131,32 @@ static void on_device(struct qemu_trail_cursor *cursor, const struct qemu_trail_
 	stream_note_in_run(cursor->context, note);
 }
 
-static void trace(struct translation *translation)
+static const struct qemu_trail_layout *scan(struct translation *translation,
+					    const uint8_t *requests)
 {
-	uint8_t requests[MAX_INSNS];
-
-	memset(requests, (plugin.events & QT_MEM) ? QEMU_TRAIL_MEM : 0, translation->insn_count);
 	const struct qemu_trail_layout *layout = plugin.trail->scan(translation->tb, requests);
 
 	translation->privilege = layout->privilege;
 	translation->it_state = layout->it_state;
 	block_decode(translation, layout->mode);
+	return layout;
+}
+
+static void decode(struct translation *translation)
+{
+	static const uint8_t nothing[MAX_INSNS];
+
+	scan(translation, nothing);
+}
+
+static void trace(struct translation *translation)
+{
+	uint8_t requests[MAX_INSNS];
+
+	for (uint32_t i = 0; i < translation->insn_count; i++)
+		requests[i] = (translation->events[i] & QT_MEM) ? QEMU_TRAIL_MEM : 0;
+	const struct qemu_trail_layout *layout = scan(translation, requests);
+
 	if (block_hides_outcome(translation)) {
 		requests[translation->insn_count - 1] |= QEMU_TRAIL_TAKEN;
 		layout = plugin.trail->scan(translation->tb, requests);
@@ -165,7 +181,7 @@ static uint32_t column_offset(uint32_t column)
 
 bool inline_attach(void)
 {
-	static const struct engine engine = { QT_ENGINE_INLINE, trace, skip, settle };
+	static const struct engine engine = { QT_ENGINE_INLINE, trace, skip, settle, decode };
 	static struct qemu_trail_hooks hooks = {
 		.run_word = run_word,
 		.cut_word = cut_word,
@@ -186,12 +202,12 @@ bool inline_attach(void)
 	hooks.value_offset = column_offset(plugin.pipe.geometry.values);
 	hooks.value_high_offset = column_offset(plugin.pipe.geometry.values_high);
 	hooks.physical_offset = plugin.system ? column_offset(plugin.pipe.geometry.physical) : 0;
-	hooks.registers = plugin.events & QT_REGS;
+	hooks.registers = (plugin.events & QT_REGS) || (plugin.board && plugin.board->reads_flags);
 	plugin.trail = attach(QEMU_TRAIL_VERSION, &hooks);
 	if (!plugin.trail)
 		plugin_die("this QEMU was patched by another release of qtrail; leave out --qemu, "
 			   "or use --engine callback");
-	plugin.trail->want_gaps(plugin.selective || plugin.controlled);
+	plugin.trail->want_gaps(plugin.has_gaps);
 	plugin.engine = &engine;
 	return true;
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "plugin/control.h"
+#include "plugin/counters.h"
 #include "plugin/fixes.h"
 #include "plugin/relaunch.h"
 #include "plugin/stream.h"
@@ -64,6 +65,7 @@ static void *watch(void *started)
 		if (now == PIPE_STOP) {
 			streams_interrupt();
 			usleep(STOP_GRACE_US);
+			counters_post(true);
 			kill(getpid(), SIGKILL);
 		}
 		if (now == PIPE_DETACH && seen != now && plugin.trail) {
@@ -72,6 +74,7 @@ static void *watch(void *started)
 		}
 		seen = now;
 		control_watch();
+		counters_post(false);
 		link_check_reader();
 		futex_wait(command, seen, WATCH_US);
 	}

@@ -43,7 +43,7 @@ static struct span *span_at(guint index)
 	return &g_array_index(spans, struct span, index);
 }
 
-static uint32_t name_at(uint64_t address)
+uint32_t mappings_name_at(uint64_t address)
 {
 	guint index = spans ? first_past(spans, address) : 0;
 
@@ -128,7 +128,7 @@ void mappings_remove(struct stream *stream, uint64_t start, uint64_t end)
 static bool is_known(uint64_t address)
 {
 	pthread_mutex_lock(&plugin.lock);
-	bool known = name_at(address);
+	bool known = mappings_name_at(address);
 
 	pthread_mutex_unlock(&plugin.lock);
 	return known;
@@ -256,7 +256,7 @@ bool mappings_want(uint64_t first, uint64_t last, uint32_t *name)
 	bool wanted = true;
 
 	pthread_mutex_lock(&plugin.lock);
-	*name = name_at(first);
+	*name = mappings_name_at(first);
 	if (plugin.selective) {
 		const GArray *ranges = wanted_ranges(*name);
 		guint index = first_past(ranges, first);

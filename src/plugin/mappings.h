@@ -19,6 +19,9 @@ void mappings_remove(struct stream *stream, uint64_t start, uint64_t end);
 /* Code at @pc, which lies at @host, is being translated: find what we were not told of. */
 void mappings_locate(uint64_t pc, const void *host);
 
+/* With plugin.lock held: the name of the mapping that holds @address, or 0. */
+uint32_t mappings_name_at(uint64_t address);
+
 /* Whether to trace the block with these first and last pcs; and the name of its mapping. */
 bool mappings_want(uint64_t first, uint64_t last, uint32_t *name);
 

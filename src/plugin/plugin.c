@@ -10,10 +10,12 @@
 
 #include "plugin/block.h"
 #include "plugin/control.h"
+#include "plugin/counters.h"
 #include "plugin/fixes.h"
 #include "plugin/link.h"
 #include "plugin/process.h"
 #include "plugin/stream.h"
+#include "plugin/tap.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -107,6 +109,7 @@ static void at_exit(uint64_t id, void *data)
 
 	(void)id;
 	(void)data;
+	counters_post(true);
 	if (!plugin.system || !stream)
 		atomic_store(&pipe_process(&plugin.pipe, plugin.process_slot)->ending,
 			     ENDING_STOPPED);
@@ -133,6 +136,8 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
 	plugin.generation = plugin.pipe.header->generation;
 	if (!plugin.arch)
 		plugin_die("qtrail does not know QEMU's target %s", info->target_name);
+	plugin.has_gaps = plugin.selective || plugin.controlled;
+	taps_attach();
 	choose_engine();
 	link_start();
 	qemu_plugin_register_vcpu_init_cb(id, on_vcpu_init);

@@ -11,6 +11,7 @@
 
 #include "arch/arch.h"
 #include "plugin/qemu_api.h"
+#include "wire/board.h"
 #include "wire/pipe.h"
 #include "wire/records.h"
 
@@ -25,6 +26,8 @@ struct engine {
 	void (*skip)(struct qemu_plugin_tb *tb);
 	/* The stream's block is over, and a syscall or the end of the process follows. */
 	void (*settle)(struct stream *stream, bool by_syscall);
+	/* At translation, for whoever must see the instructions before that choice. */
+	void (*decode)(struct translation *translation);
 };
 
 struct plugin {
@@ -34,11 +37,13 @@ struct plugin {
 	const struct qemu_trail_api *trail; /* NULL on the callback engine */
 	bool system;
 	bool selective;
+	bool has_gaps; /* some code may be traced, and some not */
 	bool controlled; /* by `qtrail ctl` */
 	uint32_t generation; /* of its settings, as last taken up */
 	uint32_t cpu_count;
 	uint32_t events;
 	struct pipe pipe;
+	struct board *board; /* NULL with no hooks or probes */
 	uint32_t process_slot;
 	/* Guards the ring and the tables of blocks, names, mappings and streams. QEMU's own locks
 	 * come first, so nothing that takes one is called with this held. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "plugin/counters.h"
 #include "plugin/fixes.h"
 #include "plugin/guest.h"
 #include "plugin/link.h"
@@ -180,6 +181,7 @@ void process_exec(struct stream *stream, int folder, const uint64_t *args)
 	g_autofree char *program = path && argv && envp ? find_program(folder, path, argv) : NULL;
 
 	stream->execing = true;
+	counters_post(true);
 	if (program) {
 		pthread_mutex_lock(&plugin.lock);
 		uint32_t slot = link_reserve_child(false);

@@ -87,6 +87,10 @@ void qemu_plugin_register_vcpu_tb_exec_inline_per_vcpu(struct qemu_plugin_tb *tb
 						       struct qemu_counter counter, uint64_t value);
 void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *insn, qemu_exec_fn *fn,
 					    int flags, void *data);
+void qemu_plugin_register_vcpu_insn_exec_cond_cb(struct qemu_plugin_insn *insn, qemu_exec_fn *fn,
+						 int flags, int condition,
+						 struct qemu_counter counter, uint64_t value,
+						 void *data);
 void qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(struct qemu_plugin_insn *insn, int op,
 							 struct qemu_counter counter,
 							 uint64_t value);
@@ -115,6 +119,7 @@ int qemu_plugin_read_register(struct qemu_plugin_register *handle, GByteArray *b
 
 struct qemu_plugin_scoreboard *qemu_plugin_scoreboard_new(size_t size);
 uint64_t qemu_plugin_u64_get(struct qemu_counter counter, unsigned vcpu);
+uint64_t qemu_plugin_u64_sum(struct qemu_counter counter);
 void qemu_plugin_u64_set(struct qemu_counter counter, unsigned vcpu, uint64_t value);
 
 #endif

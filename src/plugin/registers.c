@@ -141,6 +141,8 @@ static void compare(struct stream *stream, uint32_t insn)
 		stream->registers = list_registers();
 	struct registers *registers = stream->registers;
 
+	registers->reported &= !stream->registers_lost;
+	stream->registers_lost = false;
 	if (plugin.trail)
 		plugin.trail->sync_registers();
 	for (size_t i = 0; i < registers->count; i++) {

@@ -56,6 +56,9 @@ static void open_chunk(struct stream *stream)
 
 	wait_until_free(header);
 	header->address_space = cursor->address_space;
+	header->dropped = plugin.board && plugin.board->off;
+	stream->registers_lost |= stream->dropping && !header->dropped;
+	stream->dropping = header->dropped;
 	stream->chunk =
 		pipe_chunk(&plugin.pipe, stream->slot, stream->chunk_number % geometry->buffers);
 	stream->note_bytes = 0;
@@ -198,13 +201,13 @@ static void begin(struct stream *stream)
 {
 	stream->slot = claim_slot();
 	stream->shared = pipe_stream(&plugin.pipe, stream->slot);
-	stream->chunk_number = 0;
+	stream->chunk_number = stream->comm_chunk = 0;
 	pipe_hold(&stream->shared->alive);
 	atomic_store(&stream->shared->state, SLOT_LIVE);
 	open_chunk(stream);
 	stream_note(stream, BETWEEN_BLOCKS, (struct note){ .kind = QT_EVENT_START }, NULL);
 	/* So that a stream which begins untraced begins with a gap. */
-	if (plugin.controlled) {
+	if (plugin.has_gaps && (plugin.controlled || plugin.board)) {
 		stream->cursor->in_trace = true;
 		if (!plugin.trail)
 			callback_wake();
@@ -256,6 +259,7 @@ void stream_end(struct stream *stream, enum qt_end end, uint64_t value)
 	stream->cursor->context = NULL;
 	this_stream = NULL;
 	registers_free(stream->registers);
+	g_free(stream->bindings);
 	g_free(stream);
 }
 

@@ -5,6 +5,7 @@
 
 #include "plugin/plugin.h"
 
+struct bindings;
 struct block;
 struct registers;
 
@@ -19,6 +20,16 @@ struct stream {
 	uint32_t note_bytes;
 	struct registers *registers;
 	bool muted; /* its last gap began because tracing was switched off */
+	bool dropping; /* a trigger has switched recording off, so the reader drops this chunk */
+	bool registers_lost; /* with such a chunk */
+
+	/* For hooks and probes. */
+	struct bindings *bindings;
+	uint64_t prompt_since;
+	uint32_t prompt_notes;
+	int32_t tid;
+	char comm[16];
+	uint64_t comm_chunk; /* those two hold for this chunk, counted from 1: a syscall ends it */
 
 	/* The inline engine: an instruction trapped, and it is not yet known if it retired. */
 	bool trapped;

@@ -143,7 +143,8 @@ static int write_head(struct qt_table *table, const uint32_t *widths, struct pla
 		err = put_string(table, out, "\n");
 	if (!err && (format == QT_FORMAT_JSON || (format == QT_FORMAT_TEXT && place.titled)))
 		err = format_title(table, &head);
-	if (!err && format != QT_FORMAT_JSON && !is_vertical(table))
+	if (!err && format != QT_FORMAT_JSON && !is_vertical(table) &&
+	    !(format == QT_FORMAT_TEXT && (table->spec.flags & QT_TABLE_HEADLESS)))
 		err = format_header(table, widths, &head);
 	if (!err)
 		err = put(table, out, head.data, head.size);

@@ -35,6 +35,7 @@
 	TOOL(record) \
 	TOOL(howvec) \
 	TOOL(syscalls) \
+	TOOL(hook) \
 	TOOL(check) \
 	/* the end */
 /* clang-format on */

@@ -90,15 +90,35 @@ static size_t pipe_size(const struct pipe_geometry *geometry)
 	       (size_t)geometry->slots * geometry->buffers * geometry->chunk_bytes;
 }
 
-static int map(struct pipe *pipe, int id)
+void *segment_attach(int id)
 {
 	void *base = shmat(id, NULL, 0);
+	struct shmid_ds status;
 
 	if ((intptr_t)base == -1)
-		return -errno;
-	pipe->header = base;
-	pipe->id = id;
-	return 0;
+		return NULL;
+	if (shmctl(id, IPC_STAT, &status) == 0)
+		madvise(base, status.shm_segsz, MADV_DONTDUMP);
+	return base;
+}
+
+void *segment_create(size_t size, int *id)
+{
+	*id = shmget(IPC_PRIVATE, size, 0600 | SHM_NORESERVE);
+	if (*id < 0)
+		return NULL;
+	void *base = segment_attach(*id);
+	int cause = errno;
+
+	shmctl(*id, IPC_RMID, NULL);
+	errno = cause;
+	return base;
+}
+
+void segment_detach(void *base)
+{
+	if (base)
+		shmdt(base);
 }
 
 int pipe_create(struct pipe *pipe, uint32_t events, bool physical, uint32_t chunk_size,
@@ -111,15 +131,11 @@ int pipe_create(struct pipe *pipe, uint32_t events, bool physical, uint32_t chun
 	*geometry = lay_out(events, physical, chunk_size, buffers);
 	for (uint32_t slots = MOST_SLOTS; err && slots >= FEWEST_SLOTS; slots /= 4) {
 		geometry->slots = slots;
-		int id = shmget(IPC_PRIVATE, pipe_size(geometry), 0600 | SHM_NORESERVE);
-
-		err = id < 0 ? -errno : map(pipe, id);
-		if (id >= 0)
-			shmctl(id, IPC_RMID, NULL);
+		pipe->header = segment_create(pipe_size(geometry), &pipe->id);
+		err = pipe->header ? 0 : -errno;
 	}
 	if (err)
 		return err;
-	madvise(pipe->header, pipe_size(geometry), MADV_DONTDUMP);
 	pipe->header->magic = PIPE_MAGIC;
 	pipe->header->geometry = *geometry;
 	pipe->header->events = events;
@@ -128,23 +144,21 @@ int pipe_create(struct pipe *pipe, uint32_t events, bool physical, uint32_t chun
 
 int pipe_attach(struct pipe *pipe, int id)
 {
-	int err = map(pipe, id);
-
-	if (err)
-		return err;
+	pipe->id = id;
+	pipe->header = segment_attach(id);
+	if (!pipe->header)
+		return -errno;
 	if (pipe->header->magic != PIPE_MAGIC) {
 		pipe_detach(pipe);
 		return -EPROTO;
 	}
 	pipe->geometry = pipe->header->geometry;
-	madvise(pipe->header, pipe_size(&pipe->geometry), MADV_DONTDUMP);
 	return 0;
 }
 
 void pipe_detach(struct pipe *pipe)
 {
-	if (pipe->header)
-		shmdt(pipe->header);
+	segment_detach(pipe->header);
 	pipe->header = NULL;
 }
 

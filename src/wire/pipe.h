@@ -23,6 +23,7 @@
 #define PIPE_BLOCK_SITES 2048 /* the most that a block has */
 #define PIPE_UNCHECKED_SITES 1024 /* and that those after it add before one tests for room */
 #define PIPE_MAX_PIDS 16384
+#define PIPE_ANSWER_BYTES 512
 #define CACHE_LINE 64
 
 /* Limits are where a chunk counts as full. Rooms also hold what may be added after that. */
@@ -56,6 +57,7 @@ struct pipe_header {
 	uint32_t selective; /* ask which code is wanted */
 	uint32_t deterministic;
 	uint32_t spins; /* how often to look before sleeping */
+	int32_t board; /* the id of its segment, or -1 */
 	uint32_t controlled; /* there is a control socket */
 	_Atomic uint32_t paused;
 	_Atomic uint32_t generation; /* grows when code must be translated again */
@@ -80,6 +82,7 @@ struct pipe_chunk {
 	_Alignas(CACHE_LINE) uint64_t stamp; /* CLOCK_MONOTONIC */
 	uint64_t next_pc, address_space;
 	uint32_t word_count, address_count, note_bytes;
+	uint32_t dropped; /* it was opened while the board said off */
 	_Atomic uint32_t
 		busy; /* a futex: 0 if free, 1 from publishing to release, 2 with a waiter */
 };
@@ -114,6 +117,7 @@ struct pipe_process {
 	_Alignas(CACHE_LINE) _Atomic uint32_t head; /* bytes written to the ring; it wraps */
 	_Alignas(CACHE_LINE) _Atomic uint32_t
 		tail; /* a futex; past a question once it is answered */
+	_Alignas(uint64_t) uint8_t answer[PIPE_ANSWER_BYTES]; /* to a MESSAGE_QUESTION */
 	uint32_t range_count;
 	struct pipe_range ranges[PIPE_MAX_RANGES];
 	uint8_t ring[PIPE_RING_BYTES];
@@ -125,6 +129,11 @@ struct pipe {
 	struct pipe_geometry geometry;
 	int id;
 };
+
+/* Shared memory that goes when its last user does. These are NULL, with errno, on failure. */
+void *segment_create(size_t size, int *id);
+void *segment_attach(int id);
+void segment_detach(void *base); /* accepts NULL */
 
 /* Both return 0 or a negated errno. */
 int pipe_create(struct pipe *pipe, uint32_t events, bool physical, uint32_t chunk_size,

@@ -139,6 +139,7 @@ enum message_kind {
 	MESSAGE_MAPPING_AGAIN, /* number: a name that was mapped once more */
 	MESSAGE_DEFINITION,
 	MESSAGE_ASK, /* number: the name of a mapping, or 0; answered in the process slot */
+	MESSAGE_QUESTION, /* likewise, for hooks and probes */
 };
 
 #define MESSAGE_MAX_SIZE (128U * 1024)
@@ -190,6 +191,12 @@ struct message_mapping {
 	uint32_t protection;
 	uint32_t is_file;
 	char name[]; /* a file's path */
+};
+
+struct message_question {
+	struct message head;
+	uint64_t address;
+	uint64_t kind; /* enum question */
 };
 
 struct message_definition {

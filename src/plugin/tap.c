@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "plugin/tap.h"
+
+#include <string.h>
+
+#include "plugin/control.h"
+#include "plugin/hooks.h"
+#include "plugin/inspect.h"
+#include "plugin/link.h"
+#include "plugin/mappings.h"
+
+/* So many notes in each period are handed over at once. More wait until their chunk is. */
+#define PROMPT_NOTES 32
+#define PROMPT_PERIOD_NS 20000000
+
+/* Equal ones are shared, and never freed. */
+struct tap {
+	qt_hit_fn *fn;
+	void *data;
+	uint64_t pc;
+	uint64_t insn;
+};
+
+struct wish {
+	struct tap tap;
+	struct qemu_counter flag;
+};
+
+/* A whole machine translates on several threads, so this is held from choosing to placing. */
+static pthread_mutex_t translating = PTHREAD_MUTEX_INITIALIZER;
+static GArray *wishes;
+static GHashTable *taps;
+/* The pc of a tapped instruction that has begun, and may not have finished. */
+static struct qemu_counter begun;
+
+static GTree *symbols; /* by start; under plugin.lock */
+
+void taps_attach(void)
+{
+	int id = plugin.pipe.header->board;
+
+	if (id < 0)
+		return;
+	plugin.board = segment_attach(id);
+	if (!plugin.board)
+		plugin_die("cannot reach the shared memory for hooks and probes");
+	plugin.has_gaps = (plugin.has_gaps || plugin.board->hooks) && !plugin.board->probes_only;
+	wishes = g_array_new(false, false, sizeof(struct wish));
+	taps = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+	begun.score = qemu_plugin_scoreboard_new(CACHE_LINE);
+	inspect_attach();
+	hooks_start();
+}
+
+bool taps_choose(struct translation *translation, bool wanted)
+{
+	pthread_mutex_lock(&translating);
+	inspect_locate(translation);
+	return hooks_choose(translation, wanted && !plugin.board->probes_only);
+}
+
+void tap_call_if(uint32_t insn, struct qemu_counter flag, qt_hit_fn *fn, void *data)
+{
+	struct wish wish = { { fn, data, .insn = insn }, flag };
+
+	g_array_append_val(wishes, wish);
+}
+
+void tap_call(uint32_t insn, qt_hit_fn *fn, void *data)
+{
+	tap_call_if(insn, (struct qemu_counter){ 0 }, fn, data);
+}
+
+static void on_tap(unsigned vcpu, void *data)
+{
+	const struct tap *tap = data;
+	struct stream *stream = this_stream && !plugin.system ? this_stream : stream_get(vcpu);
+	struct hit hit = { { tap->pc, stream->vcpu }, stream, (uint32_t)tap->insn };
+
+	tap->fn(&hit.public, tap->data);
+}
+
+static void *shared_tap(const struct tap *tap)
+{
+	GBytes *key = g_bytes_new(tap, sizeof(*tap));
+	GBytes *known = g_hash_table_lookup(taps, key);
+
+	if (known)
+		g_bytes_unref(key);
+	else
+		g_hash_table_add(taps, known = key);
+	return (void *)g_bytes_get_data(known, NULL);
+}
+
+static void store_begun(const struct translation *translation, uint32_t index, uint64_t pc)
+{
+	qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(
+		qemu_plugin_tb_get_insn(translation->tb, index), QEMU_INLINE_STORE, begun, pc);
+}
+
+/*
+ * QEMU abandons an instruction that writes to a page of code, or needs the other threads stopped,
+ * and runs it again in a block of its own. There it is not tapped, if it is marked as begun.
+ */
+static void place_at(const struct translation *translation, uint32_t index, bool traced,
+		     bool *marked)
+{
+	struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(translation->tb, index);
+	uint64_t pc = translation->insns[index].pc;
+	bool alone = translation->insn_count == 1 && !plugin.system;
+	bool tapped = false;
+
+	for (guint i = 0; i < wishes->len; i++) {
+		struct wish wish = g_array_index(wishes, struct wish, i);
+
+		if (wish.tap.insn != index)
+			continue;
+		wish.tap.pc = pc;
+		wish.tap.insn = traced ? index : BETWEEN_BLOCKS;
+		void *tap = shared_tap(&wish.tap);
+
+		if (wish.flag.score || alone)
+			qemu_plugin_register_vcpu_insn_exec_cond_cb(
+				insn, on_tap, QEMU_READS_REGS, QEMU_IF_NOT_EQUAL,
+				wish.flag.score ? wish.flag : begun, wish.flag.score ? 0 : pc, tap);
+		else
+			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_tap, QEMU_READS_REGS, tap);
+		tapped |= !wish.flag.score;
+	}
+	bool marks = tapped && !plugin.system && index + 1 < translation->insn_count;
+
+	if (marks || *marked || (alone && tapped))
+		store_begun(translation, index, marks ? pc : 0);
+	*marked = marks;
+}
+
+void taps_place(const struct translation *translation, bool traced)
+{
+	bool marked = false;
+
+	for (uint32_t i = 0; wishes->len && i < translation->insn_count; i++)
+		place_at(translation, i, traced, &marked);
+	g_array_set_size(wishes, 0);
+	pthread_mutex_unlock(&translating);
+}
+
+void tap_note(struct hit *hit, struct note note, const void *data, uint64_t now)
+{
+	struct stream *stream = hit->stream;
+
+	stream_note(stream, hit->insn, note, data);
+	if (now - stream->prompt_since > PROMPT_PERIOD_NS) {
+		stream->prompt_since = now;
+		stream->prompt_notes = 0;
+	}
+	if (stream->prompt_notes == PROMPT_NOTES)
+		return;
+	stream->prompt_notes++;
+	if (hit->insn == BETWEEN_BLOCKS)
+		stream_publish(stream, 0);
+	else
+		stream_interrupt(stream);
+}
+
+void taps_retranslate(void)
+{
+	if (plugin.trail)
+		plugin.trail->retranslate();
+	else
+		control_flush();
+}
+
+void tap_ask(enum question question, uint64_t address, void *answer, size_t size)
+{
+	struct message_question message = { { MESSAGE_QUESTION }, address, question };
+
+	pthread_mutex_lock(&plugin.lock);
+	message.head.number = mappings_name_at(address);
+	link_send(&message.head, sizeof(message));
+	link_wait_drained();
+	memcpy(answer, pipe_process(&plugin.pipe, plugin.process_slot)->answer, size);
+	pthread_mutex_unlock(&plugin.lock);
+}
+
+struct known_symbol {
+	uint32_t mapping;
+	struct symbol_answer answer;
+};
+
+static int by_place(const void *left, const void *right)
+{
+	const struct known_symbol *a = left;
+	const struct known_symbol *b = right;
+
+	if (a->mapping != b->mapping)
+		return a->mapping < b->mapping ? -1 : 1;
+	return (a->answer.start > b->answer.start) - (a->answer.start < b->answer.start);
+}
+
+/* The last that begins at or before @place, if it reaches that far. */
+static struct known_symbol *find_symbol(const struct known_symbol *place)
+{
+	GTreeNode *after = g_tree_upper_bound(symbols, place);
+	GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(symbols);
+	struct known_symbol *known = node ? g_tree_node_key(node) : NULL;
+
+	if (!known || known->mapping != place->mapping)
+		return NULL;
+	return place->answer.start - known->answer.start < known->answer.size ? known : NULL;
+}
+
+const struct symbol_answer *tap_symbol_at(uint64_t address)
+{
+	struct known_symbol place = { .answer.start = address };
+
+	pthread_mutex_lock(&plugin.lock);
+	if (!symbols)
+		symbols = g_tree_new(by_place);
+	place.mapping = mappings_name_at(address);
+	struct known_symbol *known = find_symbol(&place);
+
+	pthread_mutex_unlock(&plugin.lock);
+	if (!known) {
+		tap_ask(QUESTION_SYMBOL, address, &place.answer, sizeof(place.answer));
+		known = g_memdup2(&place, sizeof(place));
+		pthread_mutex_lock(&plugin.lock);
+		g_tree_replace(symbols, known, known);
+		pthread_mutex_unlock(&plugin.lock);
+	}
+	return known->answer.name[0] ? &known->answer : NULL;
+}
