@@ -1,0 +1,46 @@
+/* Probes as they lie on the board. A uint32_t that names a structure is its offset there. */
+#ifndef PROBE_POSTED_H
+#define PROBE_POSTED_H
+
+#include "probe/filter.h"
+#include "probe/trigger.h"
+
+struct posted_event {
+	_Atomic uint32_t enabled;
+	_Atomic uint32_t filter;
+	_Atomic uint32_t triggers; /* the first */
+	uint16_t id;
+};
+
+/* Triggers that give the same name share one. */
+struct posted_hist {
+	_Atomic uint32_t table; /* clearing makes a new one */
+	_Atomic uint32_t paused;
+};
+
+struct posted_trigger {
+	_Atomic uint32_t next;
+	uint32_t command;
+	uint32_t filter;
+	uint32_t event; /* to enable or disable */
+	uint32_t hist;
+	_Atomic int64_t firings; /* that are left, or TRIGGER_UNLIMITED */
+	struct hist_spec spec;
+};
+
+/* A line of the profile: one function, wherever it is mapped. */
+struct posted_tally {
+	_Atomic uint64_t hits, missed;
+	_Atomic uint32_t removed;
+};
+
+/* A probe at one address of one mapping. */
+struct posted_site {
+	uint64_t address;
+	uint32_t probe, event, tally;
+	uint32_t anchors; /* a struct anchor for each argument */
+	uint32_t number; /* of its QT_DEFINE_PROBE */
+	uint32_t indirect; /* the function here only chooses, and returns, the one to probe */
+};
+
+#endif
