@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,44 +98,71 @@ static int put_catalog(struct appender *appender, struct qt_error *error)
 	return put_frame(appender, FRAME_CATALOG, draft, error);
 }
 
-static int create(struct appender *appender, struct qt_error *error)
+/* Through a symbolic link, it is the file behind it that is kept. */
+static int keep_older(const char *path, struct qt_error *error)
 {
-	const char *path = appender->path;
 	char old[PATH_MAX + sizeof(".old")], real[PATH_MAX];
 	struct stat status;
 
-	/* Through a symbolic link, it is the file behind it that is kept. */
-	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
-	    realpath(path, real)) {
-		snprintf(old, sizeof(old), "%s.old", real);
-		if (rename(real, old) != 0)
-			return qt_fail(error, QT_EIO, "cannot keep %s as %s: %s", path, old,
-				       strerror(errno));
-	}
-	appender->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	if (appender->fd < 0)
-		return qt_fail(error, QT_EIO, "cannot create %s: %s", path, strerror(errno));
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+	    !realpath(path, real))
+		return 0;
+	snprintf(old, sizeof(old), "%s.old", real);
+	if (rename(real, old) != 0)
+		return qt_fail(error, QT_EIO, "cannot keep %s as %s: %s", path, old,
+			       strerror(errno));
 	return 0;
+}
+
+static int put_beginning(struct appender *appender, struct qt_error *error)
+{
+	uint8_t header[FILE_HEADER_SIZE];
+
+	appender->size = appender->index.size = 0;
+	draft_clear(&appender->draft);
+	file_header_make(header);
+	if (!write_all(appender->fd, header, sizeof(header)))
+		return write_failed(appender, error);
+	appender->size = sizeof(header);
+	describe_info(qt_trace_info(appender->describer.trace),
+		      &appender->packer.sections[SECTION_RECORD]);
+	return put_sections(appender, FRAME_INFO, &appender->draft, error);
+}
+
+/*
+ * Give the file its name only once it can be read, in case we are killed. False if the file
+ * system cannot do this.
+ */
+static bool create_whole(struct appender *appender)
+{
+	char name[PATH_MAX];
+
+	snprintf(name, sizeof(name), "%s", appender->path);
+	appender->fd = open(dirname(name), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	if (appender->fd < 0)
+		return false;
+	snprintf(name, sizeof(name), "/proc/self/fd/%d", appender->fd);
+	if (!put_beginning(appender, NULL) &&
+	    linkat(AT_FDCWD, name, AT_FDCWD, appender->path, AT_SYMLINK_FOLLOW) == 0)
+		return true;
+	close(appender->fd);
+	return false;
 }
 
 int appender_open(struct appender *appender, const char *path, const struct qt_trace *trace,
 		  bool dense, struct qt_error *error)
 {
-	uint8_t header[FILE_HEADER_SIZE];
-
 	*appender = (struct appender){ .fd = -1, .path = path, .packer.dense = dense };
 	appender->describer.trace = trace;
 	appender->describer.sections = appender->packer.sections;
-	int result = create(appender, error);
+	int result = keep_older(path, error);
 
-	if (result)
+	if (result || (access(path, F_OK) != 0 && create_whole(appender)))
 		return result;
-	file_header_make(header);
-	if (!write_all(appender->fd, header, sizeof(header)))
-		return write_failed(appender, error);
-	appender->size = sizeof(header);
-	describe_info(qt_trace_info(trace), &appender->packer.sections[SECTION_RECORD]);
-	return put_sections(appender, FRAME_INFO, &appender->draft, error);
+	appender->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	if (appender->fd < 0)
+		return qt_fail(error, QT_EIO, "cannot create %s: %s", path, strerror(errno));
+	return put_beginning(appender, error);
 }
 
 int appender_add(struct appender *appender, struct draft *data, struct qt_error *error)

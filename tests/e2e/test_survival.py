@@ -1,0 +1,146 @@
+"""Recordings that are killed, and files that are cut, flipped or too much for the memory."""
+
+import contextlib
+import os
+import random
+import re
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Trace
+from harness.process import shell_status, spawn
+from harness.trace import Kind
+from trace_reader import DATA, frames_of
+
+FIXTURE = ROOT / "tests/fixtures/format-1.data"
+KILLS = 25  # times the eight cases below
+TURNS = 6_000_000  # of three steps or accesses at least, so more than two frames
+ONE = pytest.mark.targets("aarch64")
+
+
+def followers(leader):
+    """The other processes of its session."""
+    pids = []
+    for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+        with contextlib.suppress(ProcessLookupError):
+            pids += [pid] if os.getsid(pid) == leader != pid else []
+    return pids
+
+
+def segments_made_by(pid):
+    header, *rows = (line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines())
+    return [row for row in rows if int(row[header.index("cpid")]) == pid]
+
+
+def kill_a_qemu(process, chance):
+    while not (qemus := followers(process.pid)):
+        assert process.poll() is None
+        time.sleep(0.001)
+    os.kill(chance.choice(qemus), signal.SIGKILL)
+    # The rest of the guest may now end.
+    process.stdin.close()
+
+
+@ONE
+@pytest.mark.parametrize("victim", ["qemu", "qtrail"])
+@pytest.mark.parametrize("moment", ["starting", "running"])
+def test_killed_at_random_moments(qtrail, target, engine, victim, moment):
+    chance = random.Random(f"{engine} {victim} {moment}")
+    capture = qtrail.capture(target.build("restless.c"), engine=engine)
+    path = qtrail.folder / "killed.data"
+    for _ in range(KILLS):
+        with spawn(qtrail.path, "record", "-o", path, *capture, stdin=subprocess.PIPE,
+                   stderr=subprocess.STDOUT) as process:
+            if moment == "running":
+                assert process.stdout.readline() == "begun\n"
+            time.sleep(chance.uniform(0, 0.03 if moment == "starting" else 0.06))
+            if victim == "qemu":
+                kill_a_qemu(process, chance)
+            else:
+                process.kill()
+            # This returns only once every process that was started has ended.
+            output = process.stdout.read()
+            status = shell_status(process.wait())
+        assert not segments_made_by(process.pid)
+        if not path.exists():
+            assert victim == "qtrail" or (status == 125 and "before the guest began" in output)
+            continue
+        assert status in (0, 128 + signal.SIGKILL), output
+        warned = "cut short" in qtrail("check", "-i", path).stderr
+        assert warned == (victim == "qtrail")
+        path.unlink()
+    assert not list(qtrail.folder.iterdir())
+
+
+@pytest.fixture
+def long_trace(qtrail, target):
+    """Its path, and its data frames."""
+    path = qtrail.record(target.build("restless.c"), TURNS, status=128 + signal.SIGSEGV)
+    frames = [frame for frame in frames_of(path.read_bytes()) if frame.kind == DATA]
+    assert len(frames) >= 3
+    return path, frames
+
+
+def span_of(frame):
+    """The positions of a frame that has one stream."""
+    *_, first, length = frame.fields.read("nnnnnn")
+    return range(first, first + length)
+
+
+def instructions(qtrail, path):
+    return qtrail.json("stat", "-i", path)["totals"][0]["instructions"]
+
+
+@ONE
+def test_cut_and_flipped_and_repaired(qtrail, long_trace):
+    path, frames = long_trace
+    data = bytearray(path.read_bytes())
+    middle = frames[1].place + frames[1].body_size // 2
+    lost, last = span_of(frames[1]), span_of(frames[-1])
+
+    path.write_bytes(data[:middle])
+    assert "cut short" in qtrail("stat", "-i", path).stderr
+    assert instructions(qtrail, path) == lost.start
+    listed = qtrail("repair", "-i", path, "-o", "cut.data", status=1).stdout
+    assert listed == f"stream 0 lost everything from position {lost.start}\n"
+
+    data[middle] ^= 16
+    path.write_bytes(data)
+    complaint = qtrail("stat", "-i", path, status=2).stderr
+    assert re.search(f"damaged .* byte {frames[1].place}.*qtrail repair", complaint)
+    listed = qtrail("repair", "-i", path, "-o", "mended.data", status=1).stdout
+    assert listed == f"stream 0 lost {len(lost)} instructions from position {lost.start}\n"
+    assert instructions(qtrail, "mended.data") == last.stop - len(lost)
+    qtrail("check", "-i", "mended.data")
+    qtrail("repair", "-i", "mended.data", "-o", "again.data", status=0)
+
+
+def test_repair_in_place_keeps_the_damaged_file(qtrail):
+    data = FIXTURE.read_bytes()
+    first = next(frame for frame in frames_of(data) if frame.kind == DATA)
+    damaged = data[:first.place] + bytes(8) + data[first.place + 8:]
+    (qtrail.folder / "trace").write_bytes(damaged)
+    qtrail("repair", "-i", "trace", "-o", "trace", status=1)
+    assert (qtrail.folder / "trace.old").read_bytes() == damaged
+    parent = Trace(qtrail.folder / "trace").streams[0]
+    assert parent.retired == 3 and parent.events(Kind.GAP)
+
+
+@ONE
+def test_too_little_memory_is_said(qtrail, long_trace):
+    """From a cap that is ample down to one that leaves no room to read a frame."""
+    def under(mebibytes):
+        cap = (mebibytes << 20,) * 2
+        return qtrail("check", "-j", 1, "-i", long_trace[0], "--count", 1000, status=None,
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, cap))
+
+    assert under(64).status == 0
+    failures = [result for result in map(under, range(4, 16)) if result.status]
+    assert failures
+    for result in failures:
+        assert result.status == 2 and "out of memory" in result.stderr

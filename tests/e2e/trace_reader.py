@@ -1,0 +1,259 @@
+"""A reader of trace files that knows only docs/format.md, to show that the page is enough."""
+
+import itertools
+import struct
+from collections import defaultdict, namedtuple
+from types import SimpleNamespace
+
+import xxhash
+import zstandard
+
+WRAP = 2**64
+MEM, VALUES, REGS = 2, 4, 8
+INFO, CATALOG, DATA, END, INDEX, TAIL = range(1, 7)
+
+Frame = namedtuple("Frame", "place kind head body_size fields sections")
+Process = namedtuple("Process", "pid parent forked program")
+Stream = namedtuple("Stream", "process tid cpu")
+Module = namedtuple("Module", "path build_id")
+Mapping = namedtuple("Mapping", "process module protection start length offset bias name")
+Definition = namedtuple("Definition", "kind value size name text")
+Symbol = namedtuple("Symbol", "module address size name")
+Insn = namedtuple("Insn", "pc bytes text")
+Block = namedtuple("Block", "mapping isa privilege it_state insns")
+Site = namedtuple("Site", "insn size store")
+Path = namedtuple("Path", "block first retired flags sites")
+Access = namedtuple("Access", "site address value physical")
+Event = namedtuple("Event", "kind step insn access number address value data")
+Chunk = namedtuple("Chunk", "stream stamp position address_space previous next_pc steps accesses "
+                            "events")
+
+# A letter for the type of each field.
+ENTITIES = {1: (Process, "sont"), 2: (Stream, "nsn"), 3: (Module, "tb"), 4: (Mapping, "nonnnnnt"),
+            5: (Definition, "nnntt"), 6: (Symbol, "nnnt")}
+
+
+def unsign(number):
+    return -(number + 1) // 2 if number % 2 else number // 2
+
+
+class Bytes:
+    def __init__(self, data=b""):
+        self.data, self.at = data, 0
+
+    def __bool__(self):
+        return self.at < len(self.data)
+
+    def take(self, size):
+        self.at += size
+        assert self.at <= len(self.data)
+        return self.data[self.at - size:self.at]
+
+    def number(self):
+        value = 0
+        for shift in itertools.count(0, 7):
+            (byte,) = self.take(1)
+            value |= byte % 128 << shift
+            if byte < 128:
+                return value
+
+    def signed(self):
+        return unsign(self.number())
+
+    def blob(self):
+        return self.take(self.number())
+
+    def text(self):
+        return self.take(self.data.index(0, self.at) + 1 - self.at)[:-1].decode(errors="replace")
+
+    def optional(self):
+        return number - 1 if (number := self.number()) else None
+
+    def read(self, types):
+        readers = dict(n=self.number, s=self.signed, b=self.blob, t=self.text, o=self.optional)
+        return [readers[letter]() for letter in types]
+
+
+def frames_of(data):
+    magic, version, required, _, check = struct.unpack_from("<8sIIII", data)
+    assert (magic, version, required) == (b"\x89QTRAIL\n", 1, 0)
+    assert check == xxhash.xxh64_intdigest(data[:20]) % 2**32
+    place = 24
+    while place < len(data):
+        header = struct.unpack_from("<4sQIIIQ", data, place)
+        marker, check, kind, head_size, size, body_check = header
+        start = place + 32 + head_size
+        head, body = Bytes(data[place + 32:start]), Bytes(data[start:start + size])
+        assert marker == b"\xf7QTF" and body_check == xxhash.xxh64_intdigest(body.data)
+        assert check == xxhash.xxh64_intdigest(data[place + 12:start], seed=place)
+        sections = defaultdict(Bytes)
+        while id := head.number():
+            stored, raw_size = body.take(head.number()), head.number()
+            if raw_size:
+                sections[id] = Bytes(zstandard.decompress(stored, raw_size))
+        yield Frame(place, kind, head.data, size, head, sections)
+        place = start + size
+
+
+def sparse(sections, id):
+    tokens, data = sections[id], sections[id + 1]
+    while tokens:
+        zeros, low = divmod(tokens.take(1)[0], 8)
+        yield from itertools.repeat(0, zeros + (tokens.number() if zeros == 31 else 0))
+        if id != 16:
+            yield unsign(int.from_bytes(data.take(low + 1), "little"))
+        else:
+            yield low + 1 if low < 6 else int.from_bytes(data.take(1 if low == 6 else 3), "little")
+    yield from itertools.repeat(0)
+
+
+class DataFrame:
+    def __init__(self, trace, frame):
+        self.trace, self.sections = trace, frame.sections
+        self.chunk_count, self.stamp, count = frame.fields.read("nnn")
+        self.spans = [self.read_span(frame.fields) for _ in range(count)]
+        self.ranks, self.addresses, self.values, self.physical = (
+            sparse(self.sections, id) for id in (16, 18, 20, 22))
+        self.paths, id = [None], 0
+        while self.sections[9]:
+            id += self.sections[9].signed()
+            self.paths.append(trace.paths[id])
+        edges = self.sections[10]
+        self.successors = [[node + edges.signed() for _ in range(edges.number())]
+                           for node in range(len(self.paths))]
+        numbers = itertools.count(1)
+        self.sites = [[]] + [[(next(numbers), site) for site in path.sites]
+                             for path in self.paths[1:]]
+        self.rules, self.rule_site = {}, 0
+        self.last, self.last_value, self.shifts = (defaultdict(int) for _ in range(3))
+        self.memory, self.history = (defaultdict(lambda: (0, 0)) for _ in range(2))
+
+    def read_span(self, fields):
+        stream, position, length, *totals = fields.read("nnnnnnn")
+        saved = Bytes(self.sections[15].blob() if self.trace.events & REGS else b"")
+        registers = {}
+        while saved:
+            number, value, data = saved.read("nnb")
+            registers[number] = value, data
+        return SimpleNamespace(stream=stream, position=position, end=position + length, node=0,
+                               address_space=0, totals=totals, registers=registers)
+
+    def read_chunk(self):
+        record = self.sections[11]
+        index, count, event_count, stamp, skipped, space, previous = record.read("nnnssnn")
+        span = self.spans[index]
+        self.stamp += stamp
+        span.address_space ^= space
+        previous = self.paths[previous - 1 if previous else span.node]
+        nodes = []
+        for rank in itertools.islice(self.ranks, count):
+            span.node = self.successors[span.node][rank]
+            nodes.append(span.node)
+        if count >= 1024:
+            assert record.read("nnn") == [nodes[count // 4 * leg - 1] for leg in (1, 2, 3)]
+        near = self.paths[span.node].block.insns[0].pc if span.node else 0
+        next_pc = (near + record.signed()) % WRAP if record.number() else 0
+        for _ in range(record.number()):
+            site, base, offset = self.sections[12].read("sss")
+            self.rule_site += site
+            self.rules[self.rule_site] = self.rule_site + base, offset
+        steps = [self.paths[node] for node in nodes]
+        position = span.position + skipped
+        span.position = position + sum(path.retired for path in steps)
+        accesses = [self.read_access(*site) for node in nodes for site in self.sites[node]
+                    if self.trace.events & MEM]
+        return Chunk(span.stream, self.stamp, position, span.address_space, previous, next_pc,
+                     steps, accesses, list(self.read_events(event_count)))
+
+    def read_access(self, number, site):
+        base, offset = self.rules.get(number, (number, 0))
+        address = self.last[number] = (self.last[base] + offset + next(self.addresses)) % WRAP
+        value = physical = 0
+        for half in range(1 + (site.size == 16) if self.trace.events & VALUES else 0):
+            key = (address + 8 * half) % WRAP
+            slot = (key // 8 + 8191 * (key % 8) + key // 2**19) % 65536
+            known, expected = self.memory[slot]
+            if site.store or known != key:
+                expected = self.last_value[number, half]
+            part = self.last_value[number, half] = (expected + next(self.values)) % WRAP
+            self.memory[slot] = key, part
+            value |= part << 64 * half
+        if self.trace.system:
+            slot = (address // 2**12 ^ address // 2**24) % 4096
+            physical = (address + self.shifts[slot] + next(self.physical)) % WRAP
+            self.shifts[slot] = physical - address
+        return Access(site, address, value, physical)
+
+    def read_events(self, count):
+        step = access = 0
+        for _ in range(count):
+            kind, steps, insn, accesses, number, size = self.sections[13].read("nnnnnn")
+            step, access, slot = step + steps, access + accesses, (64 * kind + number) % 1024
+            self.history[slot] = [(last + self.sections[14].signed()) % WRAP
+                                  for last in self.history[slot]]
+            yield Event(kind, step, insn, access, number, *self.history[slot],
+                        self.sections[14].take(size))
+
+
+class TraceFile:
+    """A whole file. Entities are in lists, by their class: trace.entities[Stream][0]."""
+
+    def __init__(self, path):
+        self.entities, self.blocks, self.paths = defaultdict(list), [], []
+        self.chunks, self.spans = [], []
+        self.frames = list(frames_of(path.read_bytes()))
+        readers = {INFO: self.read_info, CATALOG: self.read_catalog, DATA: self.read_data,
+                   END: self.read_end, INDEX: self.read_index, TAIL: self.read_tail}
+        for frame in self.frames:
+            readers[frame.kind](frame)
+
+    def read_info(self, frame):
+        record = frame.sections[1]
+        self.target, self.events, self.engine, self.word_size, self.cpus, flags = record.read(
+            "tnnnnn")
+        self.big_endian, self.system = bool(flags & 1), bool(flags & 2)
+        self.command = record.read("t" * record.number())
+
+    def read_catalog(self, frame):
+        entities, blocks, sizes, code, texts, paths = (frame.sections[id] for id in range(3, 9))
+        while entities:
+            kind, types = ENTITIES[entities.number()]
+            self.entities[kind].append(kind(*Bytes(entities.blob()).read(types)))
+        pc = block = 0
+        while blocks:
+            *fields, has_texts, count = blocks.read("onnnnn")
+            self.blocks.append(Block(*fields, []))
+            for _ in range(count):
+                size, moved = divmod(sizes.number(), 2)
+                pc = (pc + (blocks.signed() if moved else 0)) % WRAP
+                self.blocks[-1].insns.append(Insn(pc, code.take(size), has_texts and texts.text()))
+                pc += size
+        while paths:
+            distance, first, left, flags, count = paths.read("snnnn")
+            block += distance
+            sites, insn = [], 0
+            for _ in range(count):
+                insn += paths.number()
+                sites.append(Site(insn, paths.number(), bool(paths.number() & 1)))
+            retired = len(self.blocks[block].insns) - first - left
+            self.paths.append(Path(self.blocks[block], first, retired, flags, sites))
+
+    def read_data(self, frame):
+        data = DataFrame(self, frame)
+        self.chunks += [data.read_chunk() for _ in range(data.chunk_count)]
+        self.spans += data.spans
+        assert all(span.position == span.end for span in data.spans)
+        assert not any(frame.sections[id] for id in range(9, 16))
+
+    def read_end(self, frame):
+        record = frame.sections[1]
+        self.complete, self.status, self.duration = record.read("nsn")
+        self.translations = record.read("n" * record.number())
+        self.mapping_order = [i + record.signed() for i in range(record.number())]
+
+    def read_index(self, frame):
+        for earlier in self.frames[:-2]:
+            assert frame.sections[1].read("nnb") == [earlier.kind, earlier.body_size, earlier.head]
+
+    def read_tail(self, frame):
+        assert int.from_bytes(frame.fields.take(8), "little") == self.frames[-2].place
