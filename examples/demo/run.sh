@@ -9,7 +9,7 @@ PATH=$root/build:$PATH
 
 # step REMARK COMMAND...
 step() {
-	printf '\n# %s\n$ %s\n' "$1" "${*:2}"
+	printf '\n# %s\n$ %s\n' "$1" "$(sed -E "s/[^ ]*\*/'&'/g" <<<"${*:2}")"
 	"${@:2}" | cat
 }
 

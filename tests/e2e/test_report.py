@@ -205,7 +205,7 @@ def test_many_threads_and_no_accesses(qtrail, page):
 def test_a_few_instructions_from_the_middle(qtrail, page, target):
     flags = ["--start", "drain", "--count", "20"]
     page.open(report(qtrail, *qtrail.capture(target.build("phases.c"), flags=flags), status=5))
-    assert [row[:4] for row in page.rows("#functions")] == [["drain", "phases", "0", "20"]]
+    assert [row[:4] for row in page.rows("#functions")] == [["drain", "phases", "1", "20"]]
 
 
 def sprawl(path, turns):

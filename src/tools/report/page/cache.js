@@ -27,7 +27,8 @@ function showCache() {
       })))),
     axis("cache size", data.curve.map(({ size }, i) => [x(i), size])
       .filter(([, size]) => Math.log2(size) % 2 === 0).map(([place, size]) => [place, bytes(size)])));
-  section.querySelector(".legend").append(...series.map(({ colour, name }) => legendItem(colour, name)));
+  section.querySelector(".legend").append(...series.map(({ colour, name }) => legendItem(colour, name)),
+    ...own < 0 ? [] : [html("li", {}, "The dashed line is the size of the cache below.")]);
   addCursor(section, data.curve.length, 1, i => `${bytes(data.curve[i].size)}: ` +
     series.map(({ name, rates }) => `${name} ${(100 * rates[i]).toFixed(3)}%`).join(", "));
   section.querySelector("h3").append(

@@ -45,7 +45,7 @@ function phaseTrack(mixes) {
     return html("div", {
       class: "phase", title: fn?.name ?? "",
       style: `left:${100 * first / run.columns}%;width:${100 * length / run.columns}%;--hue:${colourOf(fn)}`,
-    }, fn?.name ?? "");
+    }, length > run.columns / 40 ? fn?.name ?? "" : "");
   }));
 }
 
