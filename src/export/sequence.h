@@ -86,8 +86,8 @@ struct shown {
 	const struct qt_site *sites;
 	const uint64_t *addresses;
 	uint32_t access_count;
-	bool retired; /* or it faulted, or goes on in the next step */
-	bool resumed; /* it may have begun in the step before */
+	bool retired;
+	bool open; /* or else it goes on in the next step, if that has its pc; or else it faulted */
 };
 
 /* Begins as { slice }. */

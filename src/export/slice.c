@@ -54,7 +54,7 @@ static void show(struct slice_cursor *cursor, const struct qt_path *path, struct
 		.insn = &path->insns[index],
 		.access_count = cursor->site - first,
 		.retired = index < path->insn_count,
-		.resumed = !index && (path->flags & QT_PATH_RESUMED),
+		.open = index == path->insn_count && (path->flags & QT_PATH_OPEN),
 	};
 	if (out->access_count) {
 		out->sites = &path->sites[first];

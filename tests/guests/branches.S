@@ -34,6 +34,7 @@
 #elif defined(__arm__)
 	.syntax unified
 #ifdef __thumb__
+	.thumb
 #define MODE_BIT 1
 #define JUMP_POINTER bx r3
 #else
