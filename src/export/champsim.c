@@ -17,7 +17,7 @@ struct champsim {
 	struct record next; /* gathers the accesses of an instruction until it retires */
 	uint64_t access_end[2]; /* of its last load and its last store */
 	struct slice_cursor cursor;
-	bool open; /* the next record has begun, as in a long REP */
+	const struct qt_insn *under_way;
 };
 
 static void write_oldest(struct writer *writer)
@@ -64,9 +64,8 @@ static int advance(struct writer *writer, uint64_t limit)
 	struct shown shown;
 
 	while (slice_next(&champsim->cursor, limit, &shown)) {
-		if (!champsim->open || next->ip != shown.insn->pc)
+		if (shown_begins(&shown, &champsim->under_way))
 			*next = (struct record){ shown.insn->pc };
-		champsim->open = shown.open;
 		for (uint32_t i = 0; i < shown.access_count; i++)
 			add_access(writer, &shown.sites[i], shown.addresses[i]);
 		if (!shown.retired)

@@ -2,7 +2,7 @@
 #include "export/sequence.h"
 
 struct dinero {
-	const struct qt_insn *open; /* the last instruction shown, if it is still under way */
+	const struct qt_insn *under_way;
 };
 
 static char *put_hex(char *end, uint64_t value)
@@ -35,11 +35,8 @@ static int write_slice(struct writer *writer, const struct slice *slice)
 	struct shown shown;
 
 	while (slice_next(&cursor, UINT64_MAX, &shown)) {
-		bool fetched = dinero->open && dinero->open->pc == shown.insn->pc;
-
-		if ((shown.retired || shown.open) && !fetched)
+		if (shown_begins(&shown, &dinero->under_way) && (shown.retired || shown.open))
 			put_line(writer, 'i', shown.insn->pc, shown.insn->size);
-		dinero->open = shown.open ? shown.insn : NULL;
 		for (uint32_t i = 0; i < shown.access_count; i++)
 			put_line(writer, shown.sites[i].flags & QT_SITE_STORE ? 'w' : 'r',
 				 shown.addresses[i], shown.sites[i].size);

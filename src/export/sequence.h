@@ -87,8 +87,17 @@ struct shown {
 	const uint64_t *addresses;
 	uint32_t access_count;
 	bool retired;
-	bool open; /* or else it goes on in the next step, if that has its pc; or else it faulted */
+	bool open; /* it is under way; if neither, it faulted */
 };
+
+/* Whether @shown is new, and not more of a long REP. Keep *@under_way from call to call. */
+static inline bool shown_begins(const struct shown *shown, const struct qt_insn **under_way)
+{
+	bool begins = !*under_way || (*under_way)->pc != shown->insn->pc;
+
+	*under_way = shown->open ? shown->insn : NULL;
+	return begins;
+}
 
 /* Begins as { slice }. */
 struct slice_cursor {

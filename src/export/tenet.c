@@ -26,7 +26,7 @@ struct tenet {
 	uint32_t changed[MAX_REGISTERS]; /* numbers, since the last line */
 	size_t changed_count;
 	struct text memory; /* likewise */
-	bool fetched; /* the last instruction shown is still under way */
+	const struct qt_insn *under_way;
 };
 
 static const char *pc_name(const struct qt_trace *trace)
@@ -132,9 +132,8 @@ static int write_slice(struct writer *writer, const struct slice *slice)
 
 	while (!err && slice_next(&cursor, UINT64_MAX, &shown)) {
 		err = take_events(writer, chunk, &event, cursor.step, cursor.insn - 1);
-		if (!shown.resumed || !tenet->fetched)
+		if (shown_begins(&shown, &tenet->under_way))
 			put_line(writer, pc, shown.insn->pc);
-		tenet->fetched = !shown.retired && (shown.path->flags & QT_PATH_OPEN);
 		for (uint32_t i = 0; i < shown.access_count; i++) {
 			uint32_t index = (uint32_t)(shown.addresses - chunk->addresses) + i;
 			uint8_t bytes[LONGEST_ACCESS];
