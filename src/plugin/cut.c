@@ -93,7 +93,7 @@ void stream_cut(struct stream *stream, uint32_t insn, enum qemu_trail_cut why, b
 	const struct block *block = block_by_id(*stream_block_word(stream));
 	uint32_t drop = 0;
 
-	if (why == QEMU_TRAIL_RETIRED && insn + 1 == block->insn_count)
+	if (why == QEMU_TRAIL_RETIRED && insn + 1 == block->insn_count && !unfinished)
 		return;
 	if (why == QEMU_TRAIL_RERUN) {
 		bool repeats = block->repeats && insn + 1 == block->insn_count;

@@ -11,7 +11,7 @@
 static void settle_trap(struct stream *stream, enum qemu_trail_cut why)
 {
 	if (stream->trapped)
-		stream_cut(stream, stream->trapped_insn, why, false);
+		stream_cut(stream, stream->trapped_insn, why, stream->trapped_in_access);
 	stream->trapped = false;
 }
 
@@ -55,11 +55,13 @@ static void on_left(struct qemu_trail_cursor *cursor, unsigned insn, enum qemu_t
 {
 	struct stream *stream = cursor->context;
 
-	if (why != QEMU_TRAIL_TRAPPED) {
+	/* In user mode, QEMU may mend a fault itself, as when it turns a vector unit on. */
+	if (why != QEMU_TRAIL_TRAPPED && (why != QEMU_TRAIL_FAULTED || plugin.system)) {
 		stream_cut(stream, insn, why, !in_helper);
 		return;
 	}
 	stream->trapped = true;
+	stream->trapped_in_access = !in_helper;
 	stream->trapped_insn = insn;
 	stream->trapped_pc = block_by_id(*stream_block_word(stream))->pcs[insn];
 	stream_interrupt(stream);
@@ -202,6 +204,7 @@ bool inline_attach(void)
 	hooks.value_offset = column_offset(plugin.pipe.geometry.values);
 	hooks.value_high_offset = column_offset(plugin.pipe.geometry.values_high);
 	hooks.physical_offset = plugin.system ? column_offset(plugin.pipe.geometry.physical) : 0;
+	hooks.words_only = !plugin.pipe.geometry.address_room;
 	hooks.registers = (plugin.events & QT_REGS) || (plugin.board && plugin.board->reads_flags);
 	plugin.trail = attach(QEMU_TRAIL_VERSION, &hooks);
 	if (!plugin.trail)

@@ -32,7 +32,7 @@ struct stream {
 	uint64_t comm_chunk; /* those two hold for this chunk, counted from 1: a syscall ends it */
 
 	/* The inline engine: an instruction trapped, and it is not yet known if it retired. */
-	bool trapped;
+	bool trapped, trapped_in_access;
 	uint32_t trapped_insn;
 	uint64_t trapped_pc;
 	/* The callback engine: the block under way, or NULL. */

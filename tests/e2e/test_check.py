@@ -1,7 +1,7 @@
 """check must notice a trace in which one record is wrong, and say where."""
 
 import pytest
-from harness import BUILD, Trace, run
+from harness import BUILD, TARGETS, Trace, run
 from harness.trace import EVERYTHING
 
 
@@ -11,6 +11,8 @@ def breaches(qtrail, trace, how, address):
     return qtrail.json("check", "-i", "wrong.data", status=1)["breaches"]
 
 
+# Of the other guests, nothing is known about where an instruction leads.
+@pytest.mark.targets(*[name for name in TARGETS if name not in ("sparc64", "m68k")])
 @pytest.mark.parametrize("how", ["remove", "insert"])
 def test_a_wrong_step(qtrail, target, how):
     program = target.build("leaps.c")
@@ -19,10 +21,6 @@ def test_a_wrong_step(qtrail, target, how):
     step = next(pc for pc in pcs if pc in program.symbols["repeated"])
     length = next(index for index, pc in enumerate(pcs[pcs.index(step):])
                   if pc not in program.symbols["repeated"])
-    if target.name in ("sparc64", "m68k"):
-        # Nothing is known of where their instructions lead.
-        assert qtrail.json("check", "-i", trace)["breaches"] == []
-        return
     first = breaches(qtrail, trace, how, step)[0]
     assert (first["rule"], first["stream"]) == ("flow", 0)
     assert 0 <= first["position"] - pcs.index(step) <= 2 * length

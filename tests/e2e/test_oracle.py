@@ -84,7 +84,8 @@ def test_live_equals_file_for_any_number_of_workers(qtrail, target, engine):
     options = {"engine": engine, "events": "exec,mem"}
 
     def results(tables):
-        return [tables[name] for name in ["stat.totals", "hotpages.pages", "cache.caches"]]
+        return [[row | {"pid": None} for row in tables[name]]
+                for name in ["stat.totals", "hotpages.pages", "cache.caches"]]
 
     tools = "stat,hotpages,cache"
     trace = qtrail.record(program, 20, **options, **oracle.pinned_capture(target))

@@ -18,6 +18,7 @@
 enum difference {
 	REP_REENTERED, /* QEMU logs a long REP again every 65,536 turns */
 	ANNULLED_SLOT, /* QEMU logs the slot of a likely branch that was not taken */
+	UNIT_TURNED_ON, /* LoongArch's first vector instruction traps to QEMU, and runs again */
 	HIDDEN_ACCESSES, /* a helper reached memory behind the plugin API */
 	DIFFERENCES,
 };
@@ -131,12 +132,21 @@ static void end_insn(struct reader *reader, const struct line *line)
 	skip_accesses(reader);
 }
 
+/* Once for LSX and once for LASX, and before the instruction has made any access. */
+static bool may_turn_unit_on(const struct reader *reader)
+{
+	return reader->item.path->block->isa == QT_ISA_LOONGARCH64 && !reader->site &&
+	       reader->item.insn->flow == QT_FLOW_NEXT && reader->met[UNIT_TURNED_ON] < 2;
+}
+
 static void compare(struct reader *reader, const struct line *line)
 {
 	const struct qt_insn *last = reader->in_insn ? reader->item.insn : NULL;
 
 	if (last && line->pc == last->pc && (last->flags & QT_INSN_REPEATS)) {
 		reader->met[REP_REENTERED]++;
+	} else if (last && line->pc == last->pc && may_turn_unit_on(reader)) {
+		reader->met[UNIT_TURNED_ON]++;
 	} else if (last && line->pc == last->pc + last->size && reader->item.annuls_slot) {
 		reader->item.annuls_slot = false;
 		reader->met[ANNULLED_SLOT]++;

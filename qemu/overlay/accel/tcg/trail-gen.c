@@ -84,8 +84,10 @@ static void gen_room_check(Temps *t)
     tcg_ctx->emit_before_op =
         QTAILQ_NEXT(QSIMPLEQ_FIRST(&exit->branches)->op, link);
     gen_limit_check(t, TCG_COND_GEU, CURSOR(word), CURSOR(word_limit), exit);
-    gen_limit_check(t, TCG_COND_GEU, CURSOR(address), CURSOR(address_limit),
-                    exit);
+    if (!trail_hooks->words_only) {
+        gen_limit_check(t, TCG_COND_GEU, CURSOR(address), CURSOR(address_limit),
+                        exit);
+    }
 }
 
 /*

@@ -127,6 +127,7 @@ struct qemu_trail_hooks {
     /* Bytes from an address to its place in the other columns, or 0. */
     uint32_t value_offset, value_high_offset, physical_offset;
     bool registers; /* keep lazy flags readable between instructions */
+    bool words_only; /* no block will ask for QEMU_TRAIL_MEM */
 
     /* System mode. */
     void (*state)(struct qemu_trail_cursor *c, unsigned vcpu,
