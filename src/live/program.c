@@ -42,6 +42,9 @@ int program_find(const char *name, const char *sysroot, char path[PATH_MAX], str
 {
 	struct stat status;
 
+	/* The guest can see its path, which must not gain a slash. */
+	if (sysroot && !sysroot[strspn(sysroot, "/")])
+		sysroot = NULL;
 	if (!strchr(name, '/')) {
 		if (*name &&
 		    ((sysroot && search_path(name, sysroot, path)) || search_path(name, "", path)))
