@@ -17,7 +17,7 @@
 /* Our own flag in the instructions that we keep. */
 #define CANNOT_FAULT 0x8000
 
-static struct qemu_counter last_begun, in_trace;
+static struct qemu_counter last_begun, in_gap; /* so a new vCPU's first untraced block is a gap */
 static _Atomic uint64_t handlers[SIGNALS];
 
 void callback_saw_handler(uint64_t signal, uint64_t handler)
@@ -203,7 +203,7 @@ static void on_gap(unsigned vcpu, void *pc)
 	struct stream *stream = stream_get(vcpu);
 	struct note note = { .kind = QT_EVENT_GAP, .address = (uintptr_t)pc };
 
-	qemu_plugin_u64_set(in_trace, vcpu, 0);
+	qemu_plugin_u64_set(in_gap, vcpu, 1);
 	control_poll();
 	if (!stream->cursor->in_trace)
 		return;
@@ -217,7 +217,12 @@ static void on_gap(unsigned vcpu, void *pc)
 void callback_wake(void)
 {
 	for (int vcpu = 0; plugin.system && vcpu < qemu_plugin_num_vcpus(); vcpu++)
-		qemu_plugin_u64_set(in_trace, (unsigned)vcpu, 1);
+		qemu_plugin_u64_set(in_gap, (unsigned)vcpu, 0);
+}
+
+void callback_forked(unsigned vcpu)
+{
+	qemu_plugin_u64_set(in_gap, vcpu, 0);
 }
 
 static void read_value(uint32_t info, struct qemu_trail_access *access)
@@ -317,7 +322,7 @@ static void trace(struct translation *translation)
 	qemu_plugin_register_vcpu_tb_exec_cb(translation->tb, on_block, reads,
 					     (void *)block_describe(translation, NULL));
 	qemu_plugin_register_vcpu_tb_exec_inline_per_vcpu(translation->tb, QEMU_INLINE_STORE,
-							  in_trace, 1);
+							  in_gap, 0);
 }
 
 static void skip(struct qemu_plugin_tb *tb)
@@ -332,7 +337,7 @@ static void skip(struct qemu_plugin_tb *tb)
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_gap, reads, GSIZE_TO_POINTER(pc));
 	else
 		qemu_plugin_register_vcpu_tb_exec_cond_cb(tb, on_gap, reads, QEMU_IF_NOT_EQUAL,
-							  in_trace, 0, GSIZE_TO_POINTER(pc));
+							  in_gap, 1, GSIZE_TO_POINTER(pc));
 }
 
 /* What QEMU does not report to plugins on this guest, or NULL. */
@@ -383,6 +388,6 @@ void callback_attach(void)
 	struct qemu_plugin_scoreboard *score = qemu_plugin_scoreboard_new(CACHE_LINE);
 
 	last_begun = (struct qemu_counter){ score, 0 };
-	in_trace = (struct qemu_counter){ score, sizeof(uint64_t) };
+	in_gap = (struct qemu_counter){ score, sizeof(uint64_t) };
 	plugin.engine = &engine;
 }

@@ -74,6 +74,7 @@ static inline bool plugin_detached(void)
 bool inline_attach(void);
 void callback_attach(void);
 void callback_wake(void); /* from any thread: have untraced code call control_poll() */
+void callback_forked(unsigned vcpu);
 void callback_name_limits(void);
 void callback_saw_handler(uint64_t signal, uint64_t handler);
 

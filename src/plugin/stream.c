@@ -207,11 +207,8 @@ static void begin(struct stream *stream)
 	open_chunk(stream);
 	stream_note(stream, BETWEEN_BLOCKS, (struct note){ .kind = QT_EVENT_START }, NULL);
 	/* So that a stream which begins untraced begins with a gap. */
-	if (plugin.has_gaps && (plugin.controlled || plugin.board)) {
+	if (plugin.has_gaps)
 		stream->cursor->in_trace = true;
-		if (!plugin.trail)
-			callback_wake();
-	}
 
 	struct message_stream message = {
 		.head = { MESSAGE_STREAM, .number = stream->slot },
@@ -270,6 +267,8 @@ void streams_forked(void)
 	g_ptr_array_set_size(streams, 0);
 	registers_free(stream->registers);
 	stream->registers = NULL;
+	if (!plugin.trail)
+		callback_forked(stream->vcpu);
 	begin(stream);
 }
 

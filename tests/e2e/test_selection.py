@@ -68,3 +68,11 @@ def test_a_wrong_name_gets_near_ones(qtrail, target):
     assert "did you mean outer" in qtrail.last.stderr
     refusal = qtrail("stat", "-i", qtrail.record(program), "--start", "outre", status=2)
     assert "did you mean outer" in refusal.stderr
+
+
+@pytest.mark.targets("aarch64")
+def test_a_stream_that_begins_in_other_code_begins_with_a_gap(qtrail, target, engine):
+    trace = qtrail.record(target.build("processes.c"), "fork", engine=engine,
+                          flags=["--only", "turn"])
+    firsts = [stream.events(Kind.GAP)[0].address for stream in Trace(trace).streams]
+    assert firsts == [0] * 3  # the parent, the child and the grandchild
