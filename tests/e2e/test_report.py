@@ -145,8 +145,8 @@ def test_a_function_leads_to_its_annotated_code(opened):
 
 def test_charts_answer_to_the_keyboard(opened):
     opened.focus("#theme")
-    opened.press("Tab", *["ArrowRight"] * 60)
-    assert opened.each("#timeline output")[0].endswith(": fill 100.0%")
+    opened.press("Tab", "End", *["ArrowLeft"] * 5)
+    assert opened.each("#timeline output")[0].endswith(": drain 100.0%")
     opened.press("Tab", "Tab", "End", "ArrowDown")
     assert re.fullmatch(r"At [\d,]+: .* in the row at 0x.*", opened.each("#memory output")[0])
     opened.focus("#cache .chart")
@@ -165,6 +165,17 @@ def test_light_and_dark(page, phases):
     light = look()
     shades = [int(re.search(r"\d+", colour)[0]) for colour, _ in (dark, light)]
     assert shades[0] < 50 and shades[1] > 200 and dark[1] != light[1]
+
+
+def test_devices_and_probes_get_sections(page, phases, tmp_path):
+    """tests/unit/test_page.c checks that a machine's trace gives such rows."""
+    rows = ',["devices",0,"uart","","0x4000",100,30],["probes",0,"open","p:open do_open","0x0",9,0]'
+    path = tmp_path / "machine.html"
+    path.write_text(re.sub(r'"events":\[\[.*?\]', lambda head: head[0] + rows,
+                           (phases.folder / "report.html").read_text(), count=1))
+    page.open(path)
+    assert page.rows("#devices") == [["uart", "0x4000", "70", "30", "100"]]
+    assert page.rows("#probes") == [["open", "p:open do_open", "9"]]
 
 
 def test_guest_text_stays_text(qtrail, page):

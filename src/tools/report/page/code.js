@@ -10,8 +10,12 @@ for (const insn of data.code) {
 const annotated = [...listings.keys()].sort((a, b) => b.self - a.self);
 
 function sourceRow({ file, line, text }, figures) {
-  return html("tr", { class: "source mono" }, html("td", { colspan: figures }),
-    html("td", { colspan: 2 }, html("span", { class: "dim" }, `${file}:${line}`), text));
+  return html(
+    "tr",
+    { class: "source mono" },
+    html("td", { colspan: figures }),
+    html("td", { colspan: 2 }, html("span", { class: "dim" }, `${file}:${line}`), text),
+  );
 }
 
 // Shows the code of @fn, scrolled to the instruction at @pc or else to its hottest.
@@ -20,30 +24,67 @@ function drawListing(fn, pc) {
   const listing = find("#code .listing");
   const figures = [
     ["Executions", "executions"],
-    ...run.has_accesses ? [["L1D misses", "l1d_misses", "miss"]] : [],
+    ...(run.has_accesses ? [["L1D misses", "l1d_misses", "miss"]] : []),
     ["Mispredictions", "mispredictions", "miss"],
-  ].map(([title, key, look]) => ({ title, key, look, most: largest(insns.map(insn => insn[key])) }));
-  const sought = insns.find(insn => insn.pc === pc) ?? insns.find(insn => insn.executions === figures[0].most);
+  ].map(([title, key, look]) => ({
+    title,
+    key,
+    look,
+    most: largest(insns.map(insn => insn[key])),
+  }));
+  const sought =
+    insns.find(insn => insn.pc === pc) ?? insns.find(insn => insn.executions === figures[0].most);
   const body = html("tbody");
   let soughtRow;
 
   insns.forEach((insn, i) => {
     const before = insns[i - 1];
-    const row = html("tr", { class: insn.pc === pc ? "mono sought" : "mono" },
+    const row = html(
+      "tr",
+      { class: insn.pc === pc ? "mono sought" : "mono" },
       figures.map(({ key, look, most }) =>
-        barCell(insn[key] ? grouped(insn[key]) : "", ratio(insn[key], Math.max(most, run[key] / 100 || 0)), look)),
-      html("td", { class: "dim" }, insn.pc), html("td", {}, insn.text));
+        barCell(
+          insn[key] ? grouped(insn[key]) : "",
+          ratio(insn[key], Math.max(most, run[key] / 100 || 0)),
+          look,
+        ),
+      ),
+      html("td", { class: "dim" }, insn.pc),
+      html("td", {}, insn.text),
+    );
 
     if (before && BigInt(before.pc) + BigInt(before.size) !== BigInt(insn.pc))
-      body.append(html("tr", { class: "mono dim" }, html("td", { colspan: figures.length }), html("td", { colspan: 2 }, "\u22ef")));
+      body.append(
+        html(
+          "tr",
+          { class: "mono dim" },
+          html("td", { colspan: figures.length }),
+          html("td", { colspan: 2 }, "\u22ef"),
+        ),
+      );
     if (insn.source >= 0 && insn.source !== before?.source)
       body.append(sourceRow(data.source[insn.source], figures.length));
     body.append(row);
     if (insn === sought) soughtRow = row;
   });
-  listing.replaceChildren(html("table", {}, html("thead", {}, html("tr", {},
-    figures.map(({ title }) => html("th", { scope: "col", class: "number" }, title)),
-    html("th", { scope: "col" }, "Address"), html("th", { scope: "col" }, "Code"))), body));
+  listing.replaceChildren(
+    html(
+      "table",
+      {},
+      html(
+        "thead",
+        {},
+        html(
+          "tr",
+          {},
+          figures.map(({ title }) => html("th", { scope: "col", class: "number" }, title)),
+          html("th", { scope: "col" }, "Address"),
+          html("th", { scope: "col" }, "Code"),
+        ),
+      ),
+      body,
+    ),
+  );
   listing.scrollTop = soughtRow.offsetTop - listing.clientHeight / 3;
   find("#code select").value = annotated.indexOf(fn);
 }
@@ -51,58 +92,96 @@ function drawListing(fn, pc) {
 // @text, as a way to the code of @fn if the page has it.
 function codeLink(text, fn, pc) {
   if (!listings.has(fn)) return text;
-  return html("button", {
-    type: "button", class: "plain",
-    onclick() {
-      drawListing(fn, pc);
-      find("#code").scrollIntoView();
-      find("#code .listing").focus({ preventScroll: true });
+  return html(
+    "button",
+    {
+      type: "button",
+      class: "plain",
+      onclick() {
+        drawListing(fn, pc);
+        find("#code").scrollIntoView();
+        find("#code .listing").focus({ preventScroll: true });
+      },
     },
-  }, text);
+    text,
+  );
 }
 
 function showCode() {
   const choice = find("#code select");
   if (!annotated.length) return find("#code").remove();
-  choice.append(...annotated.map((fn, i) =>
-    html("option", { value: i }, `${percent(fn.self / run.instructions)} ${fn.name}`)));
+  choice.append(
+    ...annotated.map((fn, i) =>
+      html("option", { value: i }, `${percent(fn.self / run.instructions)} ${fn.name}`),
+    ),
+  );
   choice.addEventListener("change", () => drawListing(annotated[choice.value]));
-  const cost = fn => fn.self / run.instructions + ratio(fn.l1d_misses, run.l1d_misses) +
+  const cost = fn =>
+    fn.self / run.instructions +
+    ratio(fn.l1d_misses, run.l1d_misses) +
     ratio(fn.mispredictions, run.mispredictions);
-  drawListing(annotated.reduce((worst, fn) => cost(fn) > cost(worst) ? fn : worst));
+  drawListing(annotated.reduce((worst, fn) => (cost(fn) > cost(worst) ? fn : worst)));
 }
 
 function showFunctions() {
   const section = find("#functions");
   const missColumn = (title, key) => barColumn(title, fn => fn[key], run[key], "miss");
-  const filter = addTable(section, [
-    textColumn("Function", fn => fn.name, "", fn => codeLink(fn.name, fn)),
-    textColumn("Module", fn => fn.module, "dim"),
-    numberColumn("Calls", fn => fn.calls),
-    barColumn("Self", fn => fn.self, run.instructions),
-    numberColumn("Share", fn => fn.self / run.instructions, percent),
-    barColumn("Total", fn => fn.total, run.instructions),
-    ...run.has_accesses ? [missColumn("L1I misses", "l1i_misses"), missColumn("L1D misses", "l1d_misses")] : [],
-    missColumn("Mispredictions", "mispredictions"),
-  ], data.functions, "Self");
+  const filter = addTable(
+    section,
+    [
+      textColumn(
+        "Function",
+        fn => fn.name,
+        "",
+        fn => codeLink(fn.name, fn),
+      ),
+      textColumn("Module", fn => fn.module, "dim"),
+      numberColumn("Calls", fn => fn.calls),
+      barColumn("Self", fn => fn.self, run.instructions),
+      numberColumn("Share", fn => fn.self / run.instructions, percent),
+      barColumn("Total", fn => fn.total, run.instructions),
+      ...(run.has_accesses
+        ? [missColumn("L1I misses", "l1i_misses"), missColumn("L1D misses", "l1d_misses")]
+        : []),
+      missColumn("Mispredictions", "mispredictions"),
+    ],
+    data.functions,
+    "Self",
+  );
 
-  section.querySelector("p").append("Self is what ran in a function, and total adds all that it called." +
-    (run.functions > data.functions.length ? ` These are the ${grouped(data.functions.length)} largest by total.` : ""));
-  section.querySelector("input").addEventListener("input", ({ target }) =>
-    filter(fn => `${fn.name} ${fn.module}`.toLowerCase().includes(target.value.toLowerCase())));
+  section
+    .querySelector("p")
+    .append(
+      "Self is what ran in a function, and total adds all that it called." +
+        (run.functions > data.functions.length
+          ? ` These are the ${grouped(data.functions.length)} largest by total.`
+          : ""),
+    );
+  section
+    .querySelector("input")
+    .addEventListener("input", ({ target }) =>
+      filter(fn => `${fn.name} ${fn.module}`.toLowerCase().includes(target.value.toLowerCase())),
+    );
 }
 
 // Instructions that caused @what, of which the run had @whole.
 function addCulprits(section, rows, what, whole) {
   const place = row => row.place || row.pc;
-  addTable(section, [
-    textColumn("Place", place, "", row => codeLink(place(row), data.functions[row.function], row.pc)),
-    textColumn("Instruction", row => row.text, "mono"),
-    textColumn("Source", row => row.file && `${row.file}:${row.line}`, "dim"),
-    numberColumn("Executions", row => row.executions),
-    barColumn(what, row => row.misses, whole, "miss"),
-    numberColumn("Rate", row => ratio(row.misses, row.executions), percent),
-  ], rows, what);
+  addTable(
+    section,
+    [
+      textColumn("Place", place, "", row =>
+        codeLink(place(row), data.functions[row.function], row.pc),
+      ),
+      textColumn("Instruction", row => row.text, "mono"),
+      textColumn("Source", row => row.file && `${row.file}:${row.line}`, "dim"),
+      numberColumn("Executions", row => row.executions),
+      barColumn(what, row => row.misses, whole, "miss"),
+      numberColumn("Rate", row => ratio(row.misses, row.executions), percent),
+    ],
+    rows,
+    what,
+  );
 }
 
 function showBranches() {

@@ -4,15 +4,19 @@
 // Each table comes as a row of names and then rows of values.
 const data = Object.fromEntries(
   Object.entries(JSON.parse(document.getElementById("data").textContent)).map(
-    ([table, [names, ...rows]]) =>
-      [table, rows.map(row => Object.fromEntries(names.map((name, i) => [name, row[i]])))]));
+    ([table, [names, ...rows]]) => [
+      table,
+      rows.map(row => Object.fromEntries(names.map((name, i) => [name, row[i]]))),
+    ],
+  ),
+);
 const [run] = data.summary;
 
 const find = selector => document.querySelector(selector);
 const sum = numbers => numbers.reduce((total, number) => total + number, 0);
 const largest = numbers => numbers.reduce((most, number) => Math.max(most, number), 0);
 const clamp = (number, least, most) => Math.min(Math.max(number, least), most);
-const ratio = (part, whole) => whole ? part / whole : 0;
+const ratio = (part, whole) => (whole ? part / whole : 0);
 const baseName = path => path.slice(path.lastIndexOf("/") + 1);
 
 function fill(node, attributes, children) {
@@ -30,8 +34,9 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const grouped = new Intl.NumberFormat("en-US").format;
-const brief = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;
-const percent = share => share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
+const brief = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 })
+  .format;
+const percent = share => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 const counted = (count, one, many = `${one}s`) => `${grouped(count)} ${count === 1 ? one : many}`;
 
 function bytes(size) {
@@ -42,20 +47,32 @@ function bytes(size) {
 
 // The busiest functions have a colour, which is the same in every chart.
 const HUES = 8;
-const coloured = [...data.functions].sort((a, b) => b.self - a.self).slice(0, HUES)
+const coloured = [...data.functions]
+  .sort((a, b) => b.self - a.self)
+  .slice(0, HUES)
   .filter(({ self }) => self >= run.instructions / 1000);
-const colourOf = fn => coloured.includes(fn) ? `var(--hue${coloured.indexOf(fn)})` : "var(--rest)";
+const colourOf = fn =>
+  coloured.includes(fn) ? `var(--hue${coloured.indexOf(fn)})` : "var(--rest)";
 const legendItem = (colour, name) =>
   html("li", { title: name }, html("i", { style: `background:${colour}` }), name);
 
-const track = (label, height, ...content) => html("div", { class: "track" },
-  label instanceof Node ? label : html("div", { class: "label", title: label }, label),
-  html("div", { class: "plot", style: `height:${height}px` }, ...content));
+const track = (label, height, ...content) =>
+  html(
+    "div",
+    { class: "track" },
+    label instanceof Node ? label : html("div", { class: "label", title: label }, label),
+    html("div", { class: "plot", style: `height:${height}px` }, ...content),
+  );
 
 // @ticks are pairs of a place from 0 to 1 and a text.
 function axis(label, ticks) {
-  const row = track(label, 18, ticks.filter(([place]) => place < 0.96).map(
-    ([place, text]) => html("span", { style: `left:${100 * place}%` }, text)));
+  const row = track(
+    label,
+    18,
+    ticks
+      .filter(([place]) => place < 0.96)
+      .map(([place, text]) => html("span", { style: `left:${100 * place}%` }, text)),
+  );
   row.lastChild.classList.add("axis");
   return row;
 }
@@ -64,8 +81,13 @@ function timeAxis() {
   const length = run.columns * run.column_width;
   const power = 10 ** Math.floor(Math.log10(length / 10));
   const step = power * [1, 2, 5, 10].find(factor => length / (factor * power) <= 10);
-  return axis("instructions", Array.from({ length: Math.ceil(length / step) },
-    (_, i) => [i * step / length, brief(i * step)]));
+  return axis(
+    "instructions",
+    Array.from({ length: Math.ceil(length / step) }, (_, i) => [
+      (i * step) / length,
+      brief(i * step),
+    ]),
+  );
 }
 
 const timeOf = column => `At ${grouped(column * run.column_width)}`;
@@ -75,27 +97,41 @@ function addCursor(section, columns, rows, describe) {
   const chart = section.querySelector(".chart");
   const cursor = html("div", { class: "cursor", hidden: "" });
   const overlay = html("div", { class: "overlay" }, cursor);
-  let column = 0, row = 0;
+  let column = 0,
+    row = 0;
 
   function point(x, y) {
     column = clamp(Math.floor(x), 0, columns - 1);
     row = clamp(Math.floor(y), 0, rows - 1);
     cursor.hidden = false;
-    cursor.style.cssText = `left:${100 * column / columns}%;width:${100 / columns}%;` +
-      `top:${100 * row / rows}%;height:${100 / rows}%`;
+    cursor.style.cssText =
+      `left:${(100 * column) / columns}%;width:${100 / columns}%;` +
+      `top:${(100 * row) / rows}%;height:${100 / rows}%`;
     section.querySelector("output").textContent = describe(column, row);
   }
 
-  overlay.addEventListener("pointermove", event => point(
-    event.offsetX / overlay.clientWidth * columns, event.offsetY / overlay.clientHeight * rows));
-  overlay.addEventListener("pointerleave", () => { cursor.hidden = true; });
-  chart.addEventListener("blur", () => { cursor.hidden = true; });
+  overlay.addEventListener("pointermove", event =>
+    point(
+      (event.offsetX / overlay.clientWidth) * columns,
+      (event.offsetY / overlay.clientHeight) * rows,
+    ),
+  );
+  overlay.addEventListener("pointerleave", () => {
+    cursor.hidden = true;
+  });
+  chart.addEventListener("blur", () => {
+    cursor.hidden = true;
+  });
   chart.addEventListener("focus", () => point(column, row));
   chart.addEventListener("keydown", event => {
     const step = event.shiftKey ? 16 : 1;
     const move = {
-      ArrowLeft: [-step, 0], ArrowRight: [step, 0], ArrowUp: [0, -step], ArrowDown: [0, step],
-      Home: [-columns, 0], End: [columns, 0],
+      ArrowLeft: [-step, 0],
+      ArrowRight: [step, 0],
+      ArrowUp: [0, -step],
+      ArrowDown: [0, step],
+      Home: [-columns, 0],
+      End: [columns, 0],
     }[event.key];
     if (!move) return;
     event.preventDefault();

@@ -27,12 +27,16 @@ function frameTree() {
 // A function with no colour of its own gets a faint one by its name, to tell it from its neighbours.
 function frameColour({ fn, name }) {
   const hash = [...name].reduce((so, letter) => (31 * so + letter.codePointAt(0)) % 1009, 0);
-  return coloured.includes(fn) ? colourOf(fn) : `color-mix(in srgb, var(--hue${hash % HUES}) 25%, var(--rest))`;
+  return coloured.includes(fn)
+    ? colourOf(fn)
+    : `color-mix(in srgb, var(--hue${hash % HUES}) 25%, var(--rest))`;
 }
 
 function describeFrame({ fn, name, self, total }) {
-  return `${counted(total, "instruction")} (${percent(total / run.instructions)}), ` +
-    `${grouped(self)} of them its own: ${name}${fn?.module ? ` in ${fn.module}` : ""}`;
+  return (
+    `${counted(total, "instruction")} (${percent(total / run.instructions)}), ` +
+    `${grouped(self)} of them its own: ${name}${fn?.module ? ` in ${fn.module}` : ""}`
+  );
 }
 
 function showFlame() {
@@ -40,36 +44,56 @@ function showFlame() {
   const chart = section.querySelector(".chart");
   const search = section.querySelector("input");
   const root = frameTree();
-  let zoomed = root, chosen = root, shown;
+  let zoomed = root,
+    chosen = root,
+    shown;
 
-  const matches = frame => frame.fn && search.value &&
-    frame.name.toLowerCase().includes(search.value.toLowerCase());
+  const matches = frame =>
+    frame.fn && search.value && frame.name.toLowerCase().includes(search.value.toLowerCase());
   // A match within a match counts once.
-  const matched = frame => matches(frame) ? frame.total : sum(frame.children.map(matched));
-  const tell = frame => { section.querySelector("output").textContent = describeFrame(frame); };
+  const matched = frame => (matches(frame) ? frame.total : sum(frame.children.map(matched)));
+  const tell = frame => {
+    section.querySelector("output").textContent = describeFrame(frame);
+  };
 
   function place(frame) {
     const above = frame.depth < zoomed.depth;
     const left = above ? 0 : (frame.start - zoomed.start) / zoomed.total;
     const width = above ? 1 : frame.total / zoomed.total;
 
-    shown.set(frame, html("div", {
-      class: `frame${above ? " above" : ""}${matches(frame) ? " match" : ""}`,
-      style: `left:${100 * left}%;width:${100 * width}%;top:${frame.depth * FRAME_HEIGHT}px;` +
-        `--hue:${frameColour(frame)}`,
-      onclick: () => zoom(frame),
-      onpointerenter: () => tell(frame),
-    }, width > 0.015 ? frame.name : ""));
-    if (!above) frame.children.filter(child => child.total >= THINNEST * zoomed.total).forEach(place);
+    shown.set(
+      frame,
+      html(
+        "div",
+        {
+          class: `frame${above ? " above" : ""}${matches(frame) ? " match" : ""}`,
+          style:
+            `left:${100 * left}%;width:${100 * width}%;top:${frame.depth * FRAME_HEIGHT}px;` +
+            `--hue:${frameColour(frame)}`,
+          onclick: () => zoom(frame),
+          onpointerenter: () => tell(frame),
+        },
+        width > 0.015 ? frame.name : "",
+      ),
+    );
+    if (!above)
+      frame.children.filter(child => child.total >= THINNEST * zoomed.total).forEach(place);
   }
 
   function draw() {
     shown = new Map();
     for (let frame = zoomed; frame; frame = frame.caller) place(frame);
     const depth = largest([...shown.keys()].map(frame => frame.depth)) + 1;
-    chart.replaceChildren(html("div", {
-      class: search.value ? "frames searching" : "frames", style: `height:${depth * FRAME_HEIGHT}px`,
-    }, [...shown.values()]));
+    chart.replaceChildren(
+      html(
+        "div",
+        {
+          class: search.value ? "frames searching" : "frames",
+          style: `height:${depth * FRAME_HEIGHT}px`,
+        },
+        [...shown.values()],
+      ),
+    );
     find("#matches").textContent = search.value && `${percent(matched(root) / root.total)} matches`;
     choose(chosen);
   }

@@ -9,7 +9,9 @@ function setTheme(dark) {
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-find("#theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
+find("#theme").addEventListener("click", () =>
+  setTheme(document.documentElement.dataset.theme !== "dark"),
+);
 setTheme(prefersDark.matches);
 
 showSummary();
@@ -21,5 +23,8 @@ showCode();
 showCache();
 showBranches();
 showEvents();
-find("#contents").append(...[...document.querySelectorAll("section")].map(section =>
-  html("a", { href: `#${section.id}` }, section.querySelector("h2").textContent)));
+find("#contents").append(
+  ...[...document.querySelectorAll("section")].map(section =>
+    html("a", { href: `#${section.id}` }, section.querySelector("h2").textContent),
+  ),
+);

@@ -6,25 +6,41 @@ function shellWord(word) {
 }
 
 function tiles() {
-  const perThousand = count => `${(1000 * count / run.instructions).toFixed(1)} per 1K instructions`;
-  const [loads, stores] = ["loads", "stores"].map(kind => sum(data.heat.map(band => sum(band[kind]))));
+  const perThousand = count =>
+    `${((1000 * count) / run.instructions).toFixed(1)} per 1K instructions`;
+  const [loads, stores] = ["loads", "stores"].map(kind =>
+    sum(data.heat.map(band => sum(band[kind]))),
+  );
   return [
     ["Instructions", brief(run.instructions), `${grouped(run.instructions)} exactly`],
     ["Calls", brief(run.calls), `of ${counted(run.functions, "function")}`],
-    ...run.has_accesses ? [
-      ["Memory accesses", brief(loads + stores), `${brief(loads)} loads, ${brief(stores)} stores`],
-      ["Data touched", bytes(run.data_lines * run.line_size), `in lines of ${bytes(run.line_size)}`],
-      ["L1 data misses", brief(run.l1d_misses), perThousand(run.l1d_misses)],
-    ] : [],
+    ...(run.has_accesses
+      ? [
+          [
+            "Memory accesses",
+            brief(loads + stores),
+            `${brief(loads)} loads, ${brief(stores)} stores`,
+          ],
+          [
+            "Data touched",
+            bytes(run.data_lines * run.line_size),
+            `in lines of ${bytes(run.line_size)}`,
+          ],
+          ["L1 data misses", brief(run.l1d_misses), perThousand(run.l1d_misses)],
+        ]
+      : []),
     ["Mispredictions", brief(run.mispredictions), perThousand(run.mispredictions)],
   ];
 }
 
 function cautions() {
   return [
-    ...run.complete ? [] : ["The trace stops before the end of the run."],
-    ...run.has_accesses ? [] :
-      ["The trace has no memory accesses. To see memory and caches, record with --events exec,mem."],
+    ...(run.complete ? [] : ["The trace stops before the end of the run."]),
+    ...(run.has_accesses
+      ? []
+      : [
+          "The trace has no memory accesses. To see memory and caches, record with --events exec,mem.",
+        ]),
     ...data.limits.map(({ name, meaning }) => `The trace has the limit '${name}': ${meaning}`),
   ];
 }
@@ -35,18 +51,24 @@ function showSummary() {
   const threads = sum(data.threads.map(row => row.threads));
   const facts = [
     run.guest,
-    ...run.system ? ["whole machine", counted(threads, "CPU")] :
-      [counted(run.processes, "process", "processes"), counted(threads, "thread")],
-    ...run.complete ? [`exit status ${run.status}`] : [],
+    ...(run.system
+      ? ["whole machine", counted(threads, "CPU")]
+      : [counted(run.processes, "process", "processes"), counted(threads, "thread")]),
+    ...(run.complete ? [`exit status ${run.status}`] : []),
   ];
 
   document.title = `${name} \u00b7 qtrail report`;
   find("h1").append(name);
   find("#command").append(words.map(shellWord).join(" "));
   find("#facts").append(...facts.map(fact => html("li", {}, fact)));
-  find("#tiles").append(...tiles().map(([title, figure, note]) =>
-    html("div", {}, html("dt", {}, title), html("dd", {}, figure), html("dd", {}, note))));
+  find("#tiles").append(
+    ...tiles().map(([title, figure, note]) =>
+      html("div", {}, html("dt", {}, title), html("dd", {}, figure), html("dd", {}, note)),
+    ),
+  );
   find("#cautions").append(...cautions().map(text => html("li", {}, text)));
-  find("footer").append(`Written by qtrail ${run.version}. Nothing is sampled. ` +
-    "Misses and mispredictions come from models, not from hardware.");
+  find("footer").append(
+    `Written by qtrail ${run.version}. Nothing is sampled. ` +
+      "Misses and mispredictions come from models, not from hardware.",
+  );
 }

@@ -6,18 +6,25 @@ const MORE_ROWS = 100;
 
 // A column has a title, a value to sort by, and a way to make its cell.
 const textColumn = (title, value, look = "", content = value) => ({
-  title, value, cell: row => html("td", { class: look, title: value(row) }, content(row)),
+  title,
+  value,
+  cell: row => html("td", { class: look, title: value(row) }, content(row)),
 });
 
 const numberColumn = (title, value, format = grouped) => ({
-  title, value, numeric: true, cell: row => html("td", { class: "number" }, format(value(row))),
+  title,
+  value,
+  numeric: true,
+  cell: row => html("td", { class: "number" }, format(value(row))),
 });
 
 const barCell = (text, share, look = "") =>
   html("td", { class: `number bar ${look}`, style: `--share:${100 * share}%` }, text);
 
 const barColumn = (title, value, whole, look) => ({
-  title, value, numeric: true,
+  title,
+  value,
+  numeric: true,
   cell: row => barCell(grouped(value(row)), ratio(value(row), whole), look),
 });
 
@@ -25,17 +32,38 @@ const barColumn = (title, value, whole, look) => ({
 function addTable(parent, columns, rows, sortedBy) {
   const body = html("tbody");
   const more = html("button", { type: "button", class: "more", onclick: showMore });
-  const heads = columns.map(column => html("th", { scope: "col", class: column.numeric ? "number" : "" },
-    html("button", { type: "button", class: "plain", onclick: () => sortBy(column) }, column.title)));
-  let key, descending, limit = FIRST_ROWS, keep = () => true;
+  const heads = columns.map(column =>
+    html(
+      "th",
+      { scope: "col", class: column.numeric ? "number" : "" },
+      html(
+        "button",
+        { type: "button", class: "plain", onclick: () => sortBy(column) },
+        column.title,
+      ),
+    ),
+  );
+  let key,
+    descending,
+    limit = FIRST_ROWS,
+    keep = () => true;
 
   function draw() {
-    const order = (a, b) => key.numeric ? a - b : a.localeCompare(b, "en");
-    const kept = rows.filter(keep)
+    const order = (a, b) => (key.numeric ? a - b : a.localeCompare(b, "en"));
+    const kept = rows
+      .filter(keep)
       .sort((a, b) => order(key.value(a), key.value(b)) * (descending ? -1 : 1));
-    body.replaceChildren(...kept.slice(0, limit).map(
-      row => html("tr", {}, columns.map(column => column.cell(row)))));
-    if (!kept.length) body.append(html("tr", {}, html("td", { colspan: columns.length, class: "empty" }, "None.")));
+    body.replaceChildren(
+      ...kept.slice(0, limit).map(row =>
+        html(
+          "tr",
+          {},
+          columns.map(column => column.cell(row)),
+        ),
+      ),
+    );
+    if (!kept.length)
+      body.append(html("tr", {}, html("td", { colspan: columns.length, class: "empty" }, "None.")));
     more.hidden = kept.length <= limit;
     more.textContent = `Show more of ${grouped(kept.length)}`;
   }
@@ -53,8 +81,14 @@ function addTable(parent, columns, rows, sortedBy) {
     draw();
   }
 
-  parent.append(html("div", { class: "scroller" },
-    html("table", {}, html("thead", {}, html("tr", {}, heads)), body)), more);
+  parent.append(
+    html(
+      "div",
+      { class: "scroller" },
+      html("table", {}, html("thead", {}, html("tr", {}, heads)), body),
+    ),
+    more,
+  );
   sortBy(columns.find(column => column.title === sortedBy));
   return test => {
     keep = test;

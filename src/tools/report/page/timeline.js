@@ -40,23 +40,43 @@ function findPhases(mixes) {
 }
 
 function phaseTrack(mixes) {
-  return track("phases", 20, findPhases(mixes).map(({ first, length, mix }) => {
-    const [fn] = busiest(mix)[0] ?? [];
-    return html("div", {
-      class: "phase", title: fn?.name ?? "",
-      style: `left:${100 * first / run.columns}%;width:${100 * length / run.columns}%;--hue:${colourOf(fn)}`,
-    }, length > run.columns / 40 ? fn?.name ?? "" : "");
-  }));
+  return track(
+    "phases",
+    20,
+    findPhases(mixes).map(({ first, length, mix }) => {
+      const [fn] = busiest(mix)[0] ?? [];
+      return html(
+        "div",
+        {
+          class: "phase",
+          title: fn?.name ?? "",
+          style: `left:${(100 * first) / run.columns}%;width:${(100 * length) / run.columns}%;--hue:${colourOf(fn)}`,
+        },
+        length > run.columns / 40 ? (fn?.name ?? "") : "",
+      );
+    }),
+  );
 }
 
 // @layers are pairs of a colour and a height from 0 to 1 for each column. They are stacked.
 function bars(layers) {
   const floor = new Array(run.columns).fill(1);
-  return svg("svg", { viewBox: `0 0 ${run.columns} 1`, preserveAspectRatio: "none", "shape-rendering": "crispEdges" },
-    layers.map(([colour, heights]) => svg("path", {
-      style: `fill:${colour}`,
-      d: heights.map((height, x) => height ? `M${x} ${floor[x] -= height}h1v${height}h-1z` : "").join(""),
-    })));
+  return svg(
+    "svg",
+    {
+      viewBox: `0 0 ${run.columns} 1`,
+      preserveAspectRatio: "none",
+      "shape-rendering": "crispEdges",
+    },
+    layers.map(([colour, heights]) =>
+      svg("path", {
+        style: `fill:${colour}`,
+        d: heights
+          .map((height, x) => (height ? `M${x} ${(floor[x] -= height)}h1v${height}h-1z` : ""))
+          .join(""),
+      }),
+    ),
+  );
 }
 
 function threadName(thread) {
@@ -67,15 +87,23 @@ function threadName(thread) {
 function threadTrack(thread, mixes, totals) {
   const share = count => mixes.map((mix, x) => ratio(count(mix), totals[x]));
   const rest = mix => mixTotal(mix) - sum(coloured.map(fn => mix.get(fn) ?? 0));
-  return track(threadName(thread), clamp(Math.round(150 / data.threads.length), 16, 72), bars([
-    ...coloured.map(fn => [colourOf(fn), share(mix => mix.get(fn) ?? 0)]),
-    ["var(--rest)", share(rest)],
-  ]));
+  return track(
+    threadName(thread),
+    clamp(Math.round(150 / data.threads.length), 16, 72),
+    bars([
+      ...coloured.map(fn => [colourOf(fn), share(mix => mix.get(fn) ?? 0)]),
+      ["var(--rest)", share(rest)],
+    ]),
+  );
 }
 
 function markTrack({ topic, counts }) {
   const most = largest(counts);
-  return track(topic, 14, bars([["var(--dim)", counts.map(count => count && 0.35 + 0.65 * count / most)]]));
+  return track(
+    topic,
+    14,
+    bars([["var(--dim)", counts.map(count => count && 0.35 + (0.65 * count) / most)]]),
+  );
 }
 
 function showTimeline() {
@@ -91,15 +119,38 @@ function showTimeline() {
   }
   const totals = all.map(mixTotal);
 
-  section.querySelector("p").append(
-    `What each ${run.system ? "CPU" : "thread"} ran, in steps of ${grouped(run.column_width)} instructions.`);
-  section.querySelector(".chart").append(phaseTrack(all),
-    ...data.threads.map((thread, i) => threadTrack(thread, byThread[i], totals)),
-    ...marks.map(markTrack), timeAxis());
-  section.querySelector(".legend").append(
-    ...coloured.map(fn => legendItem(colourOf(fn), fn.name)), legendItem("var(--rest)", "others"));
-  addCursor(section, run.columns, 1, x => `${timeOf(x)}: ` + [
-    ...busiest(all[x]).slice(0, 3).map(([fn, count]) => `${fn.name} ${percent(count / totals[x])}`),
-    ...marks.filter(({ counts }) => counts[x]).map(({ topic, counts }) => `${topic} ${grouped(counts[x])}`),
-  ].join(", "));
+  section
+    .querySelector("p")
+    .append(
+      `What each ${run.system ? "CPU" : "thread"} ran, in steps of ${grouped(run.column_width)} instructions.`,
+    );
+  section
+    .querySelector(".chart")
+    .append(
+      phaseTrack(all),
+      ...data.threads.map((thread, i) => threadTrack(thread, byThread[i], totals)),
+      ...marks.map(markTrack),
+      timeAxis(),
+    );
+  section
+    .querySelector(".legend")
+    .append(
+      ...coloured.map(fn => legendItem(colourOf(fn), fn.name)),
+      legendItem("var(--rest)", "others"),
+    );
+  addCursor(
+    section,
+    run.columns,
+    1,
+    x =>
+      `${timeOf(x)}: ` +
+      [
+        ...busiest(all[x])
+          .slice(0, 3)
+          .map(([fn, count]) => `${fn.name} ${percent(count / totals[x])}`),
+        ...marks
+          .filter(({ counts }) => counts[x])
+          .map(({ topic, counts }) => `${topic} ${grouped(counts[x])}`),
+      ].join(", "),
+  );
 }
