@@ -132,8 +132,8 @@ static struct header fingerprints(const struct qt_pass *pass)
 	};
 
 	for (const struct qt_run *run = pass->runs; run; run = run->next)
-		header.pass = XXH3_64bits_withSeed(&run->fingerprint, sizeof(run->fingerprint),
-						   header.pass);
+		header.pass = XXH3_64bits_withSeed(run->analysis.name, strlen(run->analysis.name),
+						   header.pass ^ run->fingerprint);
 	return header;
 }
 

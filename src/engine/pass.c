@@ -80,7 +80,6 @@ static int set_up(struct qt_run *run, const char *const *args, struct qt_error *
 {
 	const struct qt_analysis *analysis = &run->analysis;
 
-	run->fingerprint = XXH3_64bits(analysis->name, strlen(analysis->name));
 	for (const char *const *arg = args; arg && *arg; arg++)
 		run->fingerprint = XXH3_64bits_withSeed(*arg, strlen(*arg), run->fingerprint);
 	run->lanes = 1;

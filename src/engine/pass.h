@@ -14,7 +14,7 @@ struct qt_run {
 	size_t index;
 	void *state;
 	struct arena arena; /* its arguments */
-	uint64_t fingerprint; /* of those, and its name */
+	uint64_t fingerprint; /* of those */
 	uint32_t needed, wanted; /* enum qt_events */
 	uint32_t implied; /* wanted too, but not their columns */
 	uint32_t lanes;

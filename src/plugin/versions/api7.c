@@ -97,8 +97,10 @@ void qemu_plugin_register_atexit_cb(uint64_t id, void (*fn)(uint64_t id, void *d
 	FORWARD(qemu_plugin_register_atexit_cb, relay_exit, data);
 }
 
-void qemu_plugin_reset(uint64_t id, void (*fn)(uint64_t id))
+void qemu_plugin_reset(uint64_t id, void (*done)(uint64_t id))
 {
+	void (*fn)(uint64_t id) = done;
+
 	FORWARD(qemu_plugin_reset, relay_reset, NULL);
 }
 
