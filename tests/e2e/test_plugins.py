@@ -13,6 +13,7 @@ from harness.qemu import contrib_source
 
 ENGINES = ["inline", "callback"]
 CASES = [(name, "workout") for name in TARGETS] + [("aarch64", "bzip2"), ("x86_64", "bzip2")]
+CONDITION = r"(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)(\.|$)"
 # What the plugin's wrong masks put in three of its classes: most indexed accesses are its literal
 # loads, logic and sums are its pairs, and half the post-indexed vector accesses are its others.
 GREEDY = {"ldlit": {"ldstr", "ldstro", "atomic"}, "ldstp": {"dprr", "fpsimd"}, "ldst": {"advlsmp"}}
@@ -56,6 +57,13 @@ class Run:
             for engine in ENGINES)
         return inline - callback
 
+    @functools.cached_property
+    def reruns(self):
+        """Opcodes that a plugin counts twice. LoongArch turns each vector unit on by a trap."""
+        prefixes = ["v", "xv"] if self.target.name == "loongarch64" else []
+        return [row["opcode"] for prefix in prefixes for row in
+                self.tool("inline", "execlog", "--ifilter", prefix, "--limit=1")["insns"]]
+
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
@@ -90,7 +98,7 @@ def test_stat(runs, target, name):
     for engine in ENGINES:
         totals = run.tool(engine, "stat")["totals"][0]
         hidden = Counter(kind for kind, _ in run.hidden.elements() if engine == "inline")
-        assert totals["instructions"] == instructions
+        assert totals["instructions"] + len(run.reruns) == instructions
         assert {kind: totals[f"{kind}s"] - hidden[kind] for kind in counts} == counts
 
 
@@ -131,9 +139,9 @@ def test_hotpages(runs, target, name, order, size):
         assert {page: counts for page, counts in ours.items() if any(counts)} == theirs
 
 
-def howvec_key(row):
+def howvec_key(opcode):
     """The plugin knows an instruction by its first four bytes, in the host's order."""
-    return int.from_bytes(bytes.fromhex(row["bytes"])[:4], "little")
+    return int.from_bytes(bytes.fromhex(opcode)[:4], "little")
 
 
 def howvec_classes(table):
@@ -153,9 +161,9 @@ def test_howvec_instructions(runs, target, name):
                                                    run.plugin("howvec", "inline=on", *options))}
     assert len(theirs) > 1000
     for engine in ENGINES:
-        ours = Counter()
+        ours = Counter(map(howvec_key, run.reruns))
         for row in run.tool(engine, "howvec", ",".join(options))["instructions"]:
-            ours[howvec_key(row)] += row["count"]
+            ours[howvec_key(row["bytes"])] += row["count"]
         # The plugin never prints the instruction that it ranks last.
         [last] = ours.keys() - theirs.keys()
         assert ours.pop(last) <= min(theirs.values())
@@ -173,7 +181,7 @@ def test_howvec_classes(runs, target, name):
     tables = run.tool("inline", "howvec", "count=all")
     for row in tables["instructions"]:
         filed = next(option for _, option, mask, pattern in classes
-                     if howvec_key(row) & mask == pattern)
+                     if howvec_key(row["bytes"]) & mask == pattern)
         if filed == "nop":  # which the plugin does not count
             theirs[filed] += row["count"]
         elif filed != row["class"]:
@@ -215,7 +223,8 @@ def test_cache(runs, target, name, evict, code, data, second):
         for level, cache in [("l1i", code), ("l1d", data), ("l2", second)]]
     text = run.plugin("cache", *options)
     [figures] = numbers("^0" + r" +(\d+) +(\d+) +\S+%" * 3, text)
-    theirs = {"l1d": figures[0:2], "l1i": figures[2:4], "l2": figures[4:6]}
+    theirs = {"l1d": figures[0:2], "l1i": (figures[2] - len(run.reruns), figures[3]),
+              "l2": figures[4:6]}
     assert all(misses > 100 for _, misses in theirs.values())
     assert levels(run.tool("callback", *naive, "--first-line")) == theirs
     for engine in ENGINES:
@@ -244,10 +253,12 @@ def test_execlog(tmp_path, target, options):
              [(access["kind"], int(access["address"], 16)) for access in row["accesses"]])
             for row in run.tool("callback", "execlog", *options)["insns"]]
     assert len(ours) == len(theirs) > 500
-    for row, line in zip(ours, theirs):
-        # QEMU's Capstone does not know the newer instructions by name.
-        assert row == line or line[2][0] in (".byte", "hint") and (
-            row[:2] + row[3:] == line[:2] + line[3:])
+    assert [row[:2] + row[3:] for row in ours] == [line[:2] + line[3:] for line in theirs]
+    for (_, _, text, _), (_, _, their_text, _) in zip(ours, theirs):
+        # QEMU's disassembly lacks newer instructions, and the conditions of Thumb's IT.
+        conditional = target.name == "arm" and re.search(CONDITION, text[0])
+        assert text == their_text or their_text[0] in (".byte", "hint") or (
+            conditional and text[1:] == their_text[1:])
 
 
 @pytest.mark.targets("aarch64")
