@@ -67,6 +67,7 @@ RULES = {
     ],
     "ppc": [
         (r"bcl 20, (31|4\*cr7\+un),", JUMP, 0), (r"bc [01]?\d,", JUMP, CONDITIONAL),
+        (r"bcl [01]?\d,", CALL, CONDITIONAL),
         (r"bclr [01]?\d,", RETURN, INDIRECT | CONDITIONAL),
         (r"bcctr [01]?\d,", JUMP, INDIRECT | CONDITIONAL),
         (rf"b{PPC_CC}lr[+-]? ", *RETURNS), (rf"b{PPC_CC}(lr|ctr)l[+-]? ", CALL, INDIRECT),
