@@ -1,5 +1,6 @@
 """What our QEMU skips to go faster must not show, with each of those patches on or off."""
 
+import signal
 import time
 
 import pytest
@@ -44,7 +45,7 @@ def test_blocks_that_do_not_test_for_room_still_have_it(qtrail, target):
 def test_each_can_be_switched_off(qtrail, target):
     program = target.build("workout.c")
     digests = set()
-    for off in ["", "chain", "lookup", "io", "checks"]:
+    for off in ["", "chain", "lookup", "io", "checks", "bti"]:
         options = oracle.pinned_capture(target, "--qemu-arg=-U", "--qemu-arg=QTRAIL_QEMU_OFF")
         options["env"] |= {"QTRAIL_QEMU_OFF": off}
         digests.add(Trace(qtrail.record(program, 2, **options)).stream.digest)
@@ -67,3 +68,10 @@ def test_gdb_stops_at_code_that_is_already_hot(qtrail, target):
     assert "already hit 100 times" in told.stdout
     assert Trace(trace, program.address("far"), listing=False).stream.count == 3 * LAPS
     qtrail("check", "-i", trace)
+
+
+@pytest.mark.targets("aarch64")
+def test_a_page_that_gets_a_guard_traps(qtrail, target):
+    program = target.build("guarded.c")
+    trace = qtrail.record(program, status=128 + signal.SIGILL)
+    assert Trace(trace, program.address("turn")).stream.count == 101

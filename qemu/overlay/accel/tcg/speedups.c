@@ -17,11 +17,11 @@
 #include "tb-hash.h"
 #include "trail-internal.h"
 
-unsigned speedups = SPEEDUP_CHAIN | SPEEDUP_LOOKUP | SPEEDUP_IO | SPEEDUP_CHECKS;
+unsigned speedups = ~0u;
 
 static void __attribute__((constructor)) read_switches(void)
 {
-    static const char *const names[] = { "chain", "lookup", "io", "checks" };
+    static const char *const names[] = { "chain", "lookup", "io", "checks", "bti" };
     const char *off = getenv("QTRAIL_QEMU_OFF");
 
     for (int i = 0; off && i < ARRAY_SIZE(names); i++) {

@@ -9,12 +9,13 @@
 #include "exec/translator.h"
 #include "tcg/tcg.h"
 
-/* QTRAIL_QEMU_OFF=chain,lookup,io,checks switches them off. */
+/* QTRAIL_QEMU_OFF=chain,lookup,io,checks,bti switches them off. */
 enum {
     SPEEDUP_CHAIN = 1 << 0, /* user mode: chain direct jumps across pages */
     SPEEDUP_LOOKUP = 1 << 1, /* look indirect jumps up in generated code */
     SPEEDUP_IO = 1 << 2, /* user mode: do not maintain can_do_io */
     SPEEDUP_CHECKS = 1 << 3, /* user mode: test for exits only once a cycle */
+    SPEEDUP_BTI = 1 << 4, /* user mode: see at translation if a page is guarded */
 };
 
 extern unsigned speedups;
