@@ -12,8 +12,8 @@ def test_demo_finds_what_it_says():
     output = run(ROOT / "examples/demo/run.sh").stdout
     assert "sorted 131072, shuffled 131072" in output
     # 512 by 512 cells, 16 to a line: by columns each load misses, by rows one in 16.
-    assert re.search(r"sum_by_columns .* 262,?144\b", output)
-    assert re.search(r"sum_by_rows .* 16,?38[45]\b", output)
+    assert re.search(r" 262,144 +sum_by_columns", output)
+    assert re.search(r" 16,38[45] +sum_by_rows", output)
     assert "count_shuffled" in output
     assert '["sum_by_columns","puzzle",1,' in (ROOT / "build/demo/report.html").read_text()
 
