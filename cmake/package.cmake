@@ -37,7 +37,7 @@ install(DIRECTORY ${lib}/pkgconfig ${lib}/cmake DESTINATION lib)
 set(scripts_run PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
 	WORLD_READ WORLD_EXECUTE)
 install(DIRECTORY qemu DESTINATION lib/qtrail ${scripts_run})
-install(FILES scripts/apt-private.sh DESTINATION lib/qtrail/scripts)
+install(DIRECTORY scripts DESTINATION lib/qtrail FILES_MATCHING PATTERN __pycache__ EXCLUDE ${scripts_run})
 install(DIRECTORY docs/ examples LICENSES DESTINATION share/doc/qtrail ${scripts_run})
 install(FILES LICENSE DESTINATION share/doc/qtrail)
 install(DIRECTORY python/qtrail DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)

@@ -180,7 +180,7 @@ int session_begin(struct session *session, pid_t child, const char *const *comma
 	return qt_fail(
 		error, QT_EGUEST,
 		"QEMU ended with status %d before the guest began; its own message should say "
-		"why, and it must be version 10.0 with plugins enabled",
+		"why, and it must be version 10.0 or 11.1 with plugins enabled",
 		session->child_status);
 }
 
