@@ -87,6 +87,42 @@ def test_gaps_and_dependences(qtrail):
     assert records[15].reads == {formats.IP, formats.FLAGS}
 
 
+def with_registers(qtrail, target):
+    """Each ChampSim record, with the integer registers that QEMU had before it and after."""
+    records = formats.champsim(export(qtrail, "champsim", "out.champsim"))
+    lines = [dict(re.findall(r"(\w+)=(\w+)(?=,|$)", line))
+             for line in export(qtrail, "tenet", "out.tenet").read_text().splitlines()]
+    *names, pc = (name for name in lines[0] if name != "cpsr")
+    numbers = {name: formats.SP if name == "rsp" else 32 + i for i, name in enumerate(names)}
+    after = {}
+    for i, line in enumerate(lines):
+        if records[i].ip != int(line[pc], 16):
+            assert target.name == "mips"  # a delay slot
+            records[i], records[i + 1] = records[i + 1], records[i]
+        before, after = after, after | {numbers[name]: line[name] for name in numbers.keys() & line}
+        if i:
+            yield records[i - 1], before, after
+
+
+@pytest.mark.targets("x86_64", "aarch64", "arm", "riscv64", "mips", "loongarch64")
+def test_dependences_explain_what_registers_did(qtrail, target):
+    trace = qtrail.record(target.build("workout.c"), events="exec,mem,values,regs",
+                          flags=["--start", "main", "--count", "40K"])
+    trace.rename(qtrail.folder / "qtrail.data")
+    results, wrong = {}, set()
+    for record, before, after in with_registers(qtrail, target):
+        if record.type or len(record.writes) == 2 or len(record.reads) == 4:
+            continue  # it may have had no room
+        if any(before[number] != after[number] for number in before.keys() - record.writes):
+            wrong.add(f"{record.ip:#x} writes more")
+        if not record.loads and record.reads <= before.keys():
+            inputs = record.ip, *(before[number] for number in sorted(record.reads))
+            outputs = [after.get(number) for number in sorted(record.writes)]
+            if results.setdefault(inputs, outputs) != outputs:
+                wrong.add(f"{record.ip:#x} reads more")
+    assert len(results) > 2000 and wrong == set()
+
+
 @pytest.mark.targets("aarch64", "x86_64", "mips")
 def test_a_window_of_a_loop(qtrail, target, engine):
     capture = qtrail.capture(target.build("countdown.c", libc=False), engine=engine)
