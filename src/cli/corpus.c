@@ -45,8 +45,8 @@ static int cover(const struct options *options, struct output *output, struct qt
 	opts.args = args.items;
 	output_begin(output);
 	if (!err)
-		err = qt_cover_corpus(given->items[inputs] + strlen(INPUTS), options->command, &opts,
-				      report, error);
+		err = qt_cover_corpus(given->items[inputs] + strlen(INPUTS), options->command,
+				      &opts, report, error);
 	words_free(&args);
 	return err;
 }

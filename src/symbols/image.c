@@ -293,8 +293,7 @@ static int insert_kept(struct image *image, const struct qt_symbol *new)
 	struct symbol *symbol = arena_alloc(&image->arena, sizeof(*symbol));
 	const char *name = arena_text(&image->arena, new->linkage_name);
 
-	if (!symbol || !name ||
-	    !ARRAY_RESERVE(image->kept, image->kept_capacity, count + 1))
+	if (!symbol || !name || !ARRAY_RESERVE(image->kept, image->kept_capacity, count + 1))
 		return -QT_ENOMEM;
 	symbol->public = *new;
 	symbol->public.linkage_name = name;

@@ -73,12 +73,14 @@ static void union_and_difference_ignore_load_addresses(void **state)
 		       "edges,2,3,0.66666666666666663\nfunctions,0,0,\nlines,0,0,\n"
 		       "branches,1,2,0.5\n");
 	assert_printed(table_of(synth, "coverage", "edges", ARGS("edges", "union=other.data")),
-		       EDGES "lib,0x8,2,lib+0x8,lib,0x4,lib+0x4\nlib,0x8,2,lib+0x8,lib,0xc,lib+0xc\n"
-			     "lib,0xc,1,lib+0xc,lib,0x100,lib+0x100\n"
-			     "lib,0xc,1,lib+0xc,lib,0x200,lib+0x200\n");
+		       EDGES
+		       "lib,0x8,2,lib+0x8,lib,0x4,lib+0x4\nlib,0x8,2,lib+0x8,lib,0xc,lib+0xc\n"
+		       "lib,0xc,1,lib+0xc,lib,0x100,lib+0x100\n"
+		       "lib,0xc,1,lib+0xc,lib,0x200,lib+0x200\n");
 	assert_printed(table_of(synth, "coverage", "edges", ARGS("edges", "minus=other.data")),
-		       EDGES "lib,0x8,2,lib+0x8,lib,0x4,lib+0x4\nlib,0x8,0,lib+0x8,lib,0xc,lib+0xc\n"
-			     "lib,0xc,1,lib+0xc,lib,0x100,lib+0x100\n");
+		       EDGES
+		       "lib,0x8,2,lib+0x8,lib,0x4,lib+0x4\nlib,0x8,0,lib+0x8,lib,0xc,lib+0xc\n"
+		       "lib,0xc,1,lib+0xc,lib,0x100,lib+0x100\n");
 	assert_printed(table_of(synth, "coverage", "edges", ARGS("edges", "module=libc*")), EDGES);
 	assert_refused(synth, "coverage", ARGS("minus=missing.data"), "missing.data");
 	assert_refused(synth, "export-lcov", ARGS("output=out.info"), "-g");
@@ -121,7 +123,10 @@ static void drcov_modules_stay_under_4_gib(void **state)
 	synth_free(synth);
 }
 
-#define CODE(isa, bytes) { QT_ISA_##isa, (bytes), sizeof(bytes) - 1 }
+#define CODE(isa, bytes)                                 \
+	{                                                \
+		QT_ISA_##isa, (bytes), sizeof(bytes) - 1 \
+	}
 
 static void instruction_sizes(void **state)
 {

@@ -55,6 +55,9 @@ static struct function *intern(struct stacks *stacks, const void *space, uint64_
 		function->name = arena_text(&stacks->arena, model->name);
 	if (!function->name)
 		return out_of_memory(stacks);
+	if (strncmp(function->name, "sub_", 4) == 0 && strncmp(function->module, "ld", 2) == 0 &&
+	    strstr(function->module, ".so"))
+		function->flags |= FUNCTION_IN_LINKER;
 	stacks->functions[stacks->function_count++] = function;
 	return *slot = function;
 }

@@ -14,6 +14,7 @@ enum function_flags {
 	FUNCTION_COLD = 1 << 3, /* the rarely run part of another */
 	FUNCTION_SETJMP = 1 << 4,
 	FUNCTION_LONGJMP = 1 << 5, /* or an unwinder */
+	FUNCTION_IN_LINKER = 1 << 6, /* in the dynamic linker, and with no name */
 };
 
 /* One for all processes. */

@@ -4,8 +4,6 @@
  *
  * A chain is a frame with the tail frames above it. They all return together.
  */
-#include <string.h>
-
 #include "tools/stack/frames.h"
 
 /* Code that calls and never returns must not fill our memory. No real stack is this deep. */
@@ -106,8 +104,7 @@ static void pass_on(struct track *track, struct stretch *to)
 	if (!function)
 		return;
 	/* The dynamic linker is usually stripped. All else that a stub leads to is exported. */
-	if (strncmp(function->name, "sub_", 4) == 0 && strncmp(function->module, "ld", 2) == 0 &&
-	    strstr(function->module, ".so"))
+	if (function->flags & FUNCTION_IN_LINKER)
 		function->flags |= FUNCTION_BINDER;
 	if (top->kind == FRAME_TAIL) {
 		frames_pop(track);
