@@ -17,12 +17,12 @@ struct qt_corpus_opts {
 };
 
 /*
- * Run @command once for each file under @folder, with its path in place of "@@". Add the table
- * inputs to @report, and then those of the coverage analysis for all runs together. The guests
- * share the caller's standard streams. @opts may be NULL.
+ * Run @command once for each file under @folder, with its path in place of "@@", or else as its
+ * standard input. Add the table inputs to @report, and then those of the coverage analysis for all
+ * runs together. What the guests print is discarded. @opts may be NULL.
  *
  * Fails as qt_source_launch(), with QT_EIO if @folder cannot be read, or with QT_EINVAL if it is
- * empty or @command has no "@@". A guest that fails or crashes is a result, not an error.
+ * empty. A guest that fails or crashes is a result, not an error.
  */
 QT_API int qt_cover_corpus(const char *folder, const char *const *command,
 			   const struct qt_corpus_opts *opts, struct qt_report *report,

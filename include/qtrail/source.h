@@ -58,12 +58,14 @@ struct qt_launch_opts {
 	 * and disabled, which are for the last definition. docs/probes.md has their syntax.
 	 */
 	const char *const *probes;
+	const char *input; /* a file for the guest's standard input; default: the caller's */
 };
 
 enum qt_launch_flags {
 	QT_LAUNCH_DETERMINISTIC = 1 << 0,
 	QT_LAUNCH_PAUSED = 1 << 1, /* trace nothing until the request "on" */
 	QT_LAUNCH_PROBES_ONLY = 1 << 2, /* trace no instructions */
+	QT_LAUNCH_SILENT = 1 << 3, /* discard what the guest and QEMU print */
 };
 
 /* A source is read by one cursor or one pass at a time. Several may be open at once. */

@@ -1,4 +1,6 @@
 /* Making QEMU's command line, and starting it. */
+#include <errno.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -115,6 +117,28 @@ static int system_command(struct command *command, const char *const *words,
 	return err;
 }
 
+/* Returns an errno, as posix_spawn() does. */
+static int spawn_redirected(pid_t *pid, const struct command *command,
+			    const struct qt_launch_opts *launch, const char *const *environment)
+{
+	posix_spawn_file_actions_t actions;
+	int err = posix_spawn_file_actions_init(&actions);
+
+	if (err)
+		return err;
+	if (launch->input)
+		err = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, launch->input,
+						       O_RDONLY, 0);
+	for (int fd = STDOUT_FILENO;
+	     (launch->flags & QT_LAUNCH_SILENT) && fd <= STDERR_FILENO && !err; fd++)
+		err = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_WRONLY, 0);
+	if (!err)
+		err = posix_spawn(pid, command->qemu, &actions, NULL, (char **)command->argv,
+				  environment ? (char **)environment : environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return err;
+}
+
 static int spawn(struct command *command, struct session *session, const char *const *words,
 		 struct qt_error *error)
 {
@@ -133,8 +157,7 @@ static int spawn(struct command *command, struct session *session, const char *c
 
 	if (fixed && !environment)
 		environment = repeatable_environment();
-	int err = posix_spawn(&pid, command->qemu, NULL, NULL, (char **)command->argv,
-			      environment ? (char **)environment : environ);
+	int err = spawn_redirected(&pid, command, &session->config.launch, environment);
 
 	repeatable_layout_end(layout);
 	if (err)
@@ -150,6 +173,9 @@ int live_launch(const char *const *words, const struct live_config *config, stru
 
 	if (!words || !words[0])
 		return qt_fail(error, QT_EINVAL, "there is no program to run");
+	if (config->launch.input && access(config->launch.input, R_OK) != 0)
+		return qt_fail(error, QT_EIO, "cannot read %s: %s", config->launch.input,
+			       strerror(errno));
 	bool system = is_machine(words);
 
 	add_all(&command, (const char *[]){ command.qemu, "-plugin", command.plugin, NULL });

@@ -115,7 +115,7 @@ static const struct qt_option coverage_options[] = {
 	{ "branches", NULL, "list every conditional branch" },
 	{ "lcov", "FILE", "also write the lines, functions and branches for genhtml" },
 	{ "inputs", "DIR",
-	  "run the program on each file in DIR, whose path takes the place of @@" },
+	  "run the program on each file in DIR, given as @@ or else on standard input" },
 	{ NULL },
 };
 

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/array.h"
 #include "base/sized.h"
@@ -19,9 +20,12 @@ struct corpus {
 	struct qt_corpus_opts opts;
 	struct qt_launch_opts launch;
 	struct qt_open_opts open;
+	struct qt_open_opts guest_open; /* the same, but it warns through warn_once() */
 	struct inputs inputs;
+	bool on_standard_input;
 	pthread_mutex_t lock; /* for all below */
 	struct job job;
+	struct map warnings; /* by hash */
 	size_t started, done;
 	struct qt_error error; /* the first */
 };
@@ -47,17 +51,47 @@ static int add_result(struct corpus *corpus, size_t index, struct collector *col
 	return err;
 }
 
+/* Most warnings would come again for every input. */
+static void warn_once(void *context, const char *message)
+{
+	struct corpus *corpus = context;
+
+	pthread_mutex_lock(&corpus->lock);
+	bool *given = map_insert(&corpus->warnings, XXH3_64bits(message, strlen(message)), 1);
+
+	if (!given || !*given)
+		corpus->open.warn(corpus->open.warn_context, message);
+	if (given)
+		*given = true;
+	pthread_mutex_unlock(&corpus->lock);
+}
+
+static int launch(struct corpus *corpus, const char *const *command, const char *path,
+		  struct qt_source **out, struct qt_error *error)
+{
+	struct qt_launch_opts opts = corpus->launch;
+
+	opts.input = corpus->on_standard_input ? path : "/dev/null";
+	opts.flags |= QT_LAUNCH_SILENT;
+	int err = qt_source_launch(command, &opts, &corpus->guest_open, out, error);
+
+	/* A QEMU that does not start must be heard. */
+	opts.flags &= ~(uint64_t)QT_LAUNCH_SILENT;
+	return err == -QT_EGUEST ? qt_source_launch(command, &opts, &corpus->guest_open, out, error)
+				 : err;
+}
+
 static int run_input(struct corpus *corpus, size_t index, struct qt_error *error)
 {
 	struct arena arena = { 0 };
 	struct collector collector = { 0 };
 	struct qt_source *source = NULL;
-	const char *const *command =
-		input_command(&arena, corpus->command, corpus->inputs.items[index].path);
+	const char *path = corpus->inputs.items[index].path;
+	const char *const *command = input_command(&arena, corpus->command, path);
 	int err = qt_fail(error, QT_ENOMEM, "out of memory");
 
 	if (command)
-		err = qt_source_launch(command, &corpus->launch, &corpus->open, &source, error);
+		err = launch(corpus, command, path, &source, error);
 	if (!err)
 		err = collector_read(&collector, source, error);
 	if (!err)
@@ -130,9 +164,7 @@ static int configure(struct corpus *corpus, const struct qt_corpus_opts *opts)
 
 	while (*word && !strstr(*word, INPUT_MARK))
 		word++;
-	if (!*word)
-		return qt_fail(error, QT_EINVAL,
-			       "the command needs " INPUT_MARK " where each input's path goes");
+	corpus->on_standard_input = !*word;
 	if (sized_copy(&corpus->opts, sizeof(corpus->opts), opts, "qt_corpus_opts", error) ||
 	    sized_copy(&corpus->launch, sizeof(corpus->launch), corpus->opts.launch,
 		       "qt_launch_opts", error) ||
@@ -141,6 +173,9 @@ static int configure(struct corpus *corpus, const struct qt_corpus_opts *opts)
 		return -error->code;
 	corpus->launch.size = sizeof(corpus->launch);
 	corpus->open.size = sizeof(corpus->open);
+	corpus->guest_open = corpus->open;
+	corpus->guest_open.warn = corpus->open.warn ? warn_once : NULL;
+	corpus->guest_open.warn_context = corpus;
 	if (!corpus->launch.timeout_ms)
 		corpus->launch.timeout_ms = DEFAULT_TIMEOUT_MS;
 	return set_options(corpus);
@@ -214,5 +249,6 @@ int qt_cover_corpus(const char *folder, const char *const *command,
 		err = add_tables(&corpus, report);
 	job_free(&corpus.job);
 	inputs_free(&corpus.inputs);
+	map_free(&corpus.warnings);
 	return err ? qt_fail(error, err, "%s", cause->code ? cause->message : qt_strerror(err)) : 0;
 }
