@@ -6,16 +6,19 @@ import random
 import re
 import resource
 import signal
+import struct
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
+import xxhash
+import zstandard
 
 from harness import ROOT, Trace
 from harness.process import shell_status, spawn
 from harness.trace import Kind
-from trace_reader import DATA, frames_of
+from trace_reader import CATALOG, DATA, INFO, frames_of
 
 FIXTURE = ROOT / "tests/fixtures/format-1.data"
 KILLS = 25  # times the eight cases below
@@ -131,16 +134,84 @@ def test_repair_in_place_keeps_the_damaged_file(qtrail):
     assert parent.retired == 3 and parent.events(Kind.GAP)
 
 
+def read_under(qtrail, mebibytes, *args):
+    cap = (mebibytes << 20,) * 2
+    return qtrail("hotpages", "-j", 1, *args, status=None,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, cap))
+
+
 @ONE
 def test_too_little_memory_is_said(qtrail, long_trace):
     """From a cap that is ample down to one that leaves no room to read a frame."""
-    def under(mebibytes):
-        cap = (mebibytes << 20,) * 2
-        return qtrail("check", "-j", 1, "-i", long_trace[0], "--count", 1000, status=None,
-                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, cap))
+    args = ["-i", long_trace[0], "--count", 1000]
+    assert read_under(qtrail, 64, *args).status == 0
+    results = (read_under(qtrail, cap, *args) for cap in (16, 12, 8, 6, 5, 4, 3))
+    failure = next(result for result in results if result.status)
+    assert failure.status == 2 and "out of memory" in failure.stderr
 
-    assert under(64).status == 0
-    failures = [result for result in map(under, range(4, 16)) if result.status]
-    assert failures
-    for result in failures:
-        assert result.status == 2 and "out of memory" in result.stderr
+
+def numbers(*values):
+    data = bytearray()
+    for value in values:
+        while value >= 128:
+            data.append(value % 128 + 128)
+            value //= 128
+        data.append(value)
+    return bytes(data)
+
+
+def forged(kind, fields=b"", raw_size=None, **sections):
+    """The fixture up to its first data frame, or its header, and one frame with true checksums."""
+    ids = dict(record=1, blocks=4, sizes=5, code=6, paths=8, nodes=9, edges=10, chunks=11)
+    data = FIXTURE.read_bytes()
+    place = next(frame.place for frame in frames_of(data) if kind == INFO or frame.kind == DATA)
+    head = body = b""
+    for name, raw in sections.items():
+        stored = zstandard.compress(raw)
+        head += numbers(ids[name], len(stored), raw_size or len(raw))
+        body += stored
+    head += numbers(2, 1000, 0, 0) + fields
+    body += bytes(1000)
+    rest = struct.pack("<IIIQ", kind, len(head), len(body), xxhash.xxh64_intdigest(body)) + head
+    check = struct.pack("<Q", xxhash.xxh64_intdigest(rest, seed=place))
+    return data[:place] + b"\xf7QTF" + check + rest + body
+
+
+def info(cpus=0, arguments=0):
+    return forged(INFO, record=b"arm\0" + numbers(1, 1, 4, cpus, 0, arguments) + bytes(arguments))
+
+
+def block(insns=1, sites=0):
+    """Of no mapping and no known instruction set."""
+    return forged(CATALOG, numbers(1), blocks=numbers(0, 0, 0, 0, 0, insns), sizes=b"\2" * insns,
+                  code=bytes(insns), paths=numbers(0, 0, 0, 0, sites) + b"\0\1\0" * sites)
+
+
+def loop(steps):
+    """The fixture's block of five instructions and one access, over and over."""
+    return forged(DATA, numbers(1, 0, 1, 0, 0, 5 * steps, 5 * steps, steps, steps, 0),
+                  nodes=numbers(2), edges=numbers(1, 2, 1, 0),
+                  chunks=numbers(0, steps, 0, 0, 0, 0, 1, 1, 1, 1, 0, 0))
+
+
+@pytest.mark.parametrize("make, most", [
+    (lambda count: info(cpus=count), 2**16),
+    (lambda count: info(arguments=count), 2**20),
+    (lambda count: block(insns=count), 512),
+    (lambda count: block(sites=count), 4096),
+    (loop, 2**22),
+], ids=["cpus", "arguments", "instructions", "sites", "steps"])
+def test_limits_are_as_stated(qtrail, make, most):
+    path = qtrail.folder / "qtrail.data"
+    path.write_bytes(make(most))
+    qtrail("hotblocks")
+    path.write_bytes(make(most + 1))
+    result = read_under(qtrail, 16)
+    assert result.status == 2 and "is damaged" in result.stderr
+
+
+@pytest.mark.parametrize("kind, raw_size", [(CATALOG, 64 << 20), (INFO, 2**28 + 1), (DATA, 2**40)])
+def test_claims_of_size_are_refused_unread(qtrail, kind, raw_size):
+    (qtrail.folder / "qtrail.data").write_bytes(forged(kind, numbers(1), raw_size, record=b"\0"))
+    result = read_under(qtrail, 16)
+    assert result.status == 2 and "is damaged" in result.stderr

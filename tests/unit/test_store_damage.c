@@ -160,36 +160,6 @@ static void what_is_no_trace_is_named(void **state)
 	free_sample(&sample);
 }
 
-/* A frame with true checksums, whose one section claims @raw_size bytes. */
-static void assert_claim_refused(const struct sample *sample, enum frame_kind kind,
-				 uint64_t raw_size)
-{
-	struct sink file = { 0 }, start = { 0 }, body = { 0 };
-
-	sink_bytes(&start, (uint8_t[FRAME_HEADER_SIZE]){ 0 }, FRAME_HEADER_SIZE);
-	sink_number(&start, SECTION_CODE);
-	sink_number(&start, 0);
-	sink_number(&start, raw_size);
-	sink_bytes(&start, "\0\0", 2);
-	frame_seal(&start, kind, &body, sample->info_end);
-	sink_bytes(&file, sample->bytes.data, sample->info_end);
-	sink_bytes(&file, start.data, start.size);
-	spill("bomb", file.data, file.size);
-	assert_refused("bomb", QT_ECORRUPT, "is damaged");
-	sink_free(&file);
-	sink_free(&start);
-}
-
-static void sizes_past_the_limits_are_refused(void **state)
-{
-	struct sample sample = make_sample(30);
-
-	(void)state;
-	assert_claim_refused(&sample, FRAME_CATALOG, 1U << 20);
-	assert_claim_refused(&sample, FRAME_END, UINT64_C(1) << 40);
-	free_sample(&sample);
-}
-
 static void a_full_disk_leaves_a_readable_file(void **state)
 {
 	struct sample sample = make_sample(200);
@@ -313,7 +283,6 @@ int main(void)
 		cmocka_unit_test(a_cut_file_reads_to_its_last_whole_frame),
 		cmocka_unit_test(a_flipped_bit_is_noticed),
 		cmocka_unit_test(what_is_no_trace_is_named),
-		cmocka_unit_test(sizes_past_the_limits_are_refused),
 		cmocka_unit_test(a_full_disk_leaves_a_readable_file),
 		cmocka_unit_test(repair_keeps_what_is_whole),
 	};
