@@ -89,6 +89,11 @@ def seek(case: Case) -> Command:
     return case.read("execlog", "exec", "--skip", str(late), "--count", "1")
 
 
+def corpus_untraced(case: Case) -> Command:
+    return ["sh", "-c", 'find "$0" -type f -print0 | xargs -0 -n 1 -P "$(nproc)" "$@"',
+            case.inputs(times(case.scale, 10_000)), *case.untraced()]
+
+
 def corpus_coverage(case: Case) -> Command:
     folder = case.inputs(times(case.scale, 10_000))
     return [*case.live("coverage", "--inputs", str(folder)), "@@"]
@@ -181,6 +186,7 @@ SUITES = {
         "record-mem": record("exec,mem"),
     }, programs=("lua",), scale=10, max_rounds=1),
     "corpus": Suite("Coverage of 10,000 inputs", {
+        "stock": Job(corpus_untraced, runs_guest=False),
         "coverage": Job(corpus_coverage, runs_guest=False),
     }, programs=("trivial",), max_rounds=1, default=False),
     "sizes": Suite("Windows of five million instructions", window(1) | window(2) | window(3),
@@ -206,6 +212,7 @@ GOALS = [
     Goal("`branches`, over stock", "tools", "branches", over="stock", at_most=1.3),
     Goal("`profile`, over stock", "tools", "profile", over="stock", at_most=1.5),
     Goal("`coverage`, over stock", "tools", "coverage", over="stock", at_most=1.1),
+    Goal("`coverage` of 10,000 inputs, over stock", "corpus", "coverage", over="stock"),
     Goal("four tools, over `hotpages`", "tools", "four-tools", over="hotpages", at_most=1.5),
     *[Goal(f"`{tool}`, times as fast as QEMU's", suite, f"plugin-{tool}", over=tool, at_least=goal)
       for suite, tool, goal in [("tools", "hotblocks", 1), ("tools", "howvec", 1),
