@@ -102,7 +102,7 @@ static const struct held_note *device_of(struct unpacker *unpacker, struct piece
 	return NULL;
 }
 
-/* Only a block's last instruction may reach a device. */
+/* An instruction that reaches a device is the last of its block to run. */
 static int place_devices(struct unpacker *unpacker, struct piece *piece)
 {
 	const struct path_spec *spec = &piece->spec;
@@ -115,7 +115,7 @@ static int place_devices(struct unpacker *unpacker, struct piece *piece)
 		size_t access = unpacker->access_count + i;
 		const struct held_note *held = NULL;
 
-		if (spec->first + site->insn + 1U == spec->block->insn_count)
+		if (spec->first + site->insn + 1U >= unpacker->execution.end)
 			held = device_of(unpacker, piece, site, addresses[access]);
 		if (!held)
 			continue;

@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "live/home.h"
+#include "live/machine.h"
 #include "live/program.h"
 #include "live/repeatable.h"
 #include "live/session.h"
@@ -108,13 +109,18 @@ static int system_command(struct command *command, const char *const *words,
 			  const struct live_config *config, struct qt_error *error)
 {
 	const char *given = strchr(words[0], '/') ? words[0] : config->launch.qemu;
-	int err = choose_qemu(command, given, base_name(words[0]) + strlen("qemu-"), error);
 
 	if (repeats(config))
 		add_all(command, repeatable_options(NULL));
 	add_all(command, config->launch.qemu_args);
 	add_all(command, words + 1);
-	return err;
+	if (command->out_of_memory)
+		return 0;
+	command->argv[command->count] = NULL;
+	int err = machine_check(command->argv, error);
+
+	return err ? err
+		   : choose_qemu(command, given, base_name(words[0]) + strlen("qemu-"), error);
 }
 
 /* Returns an errno, as posix_spawn() does. */
@@ -183,6 +189,8 @@ int live_launch(const char *const *words, const struct live_config *config, stru
 
 	if (!err && command.out_of_memory)
 		err = qt_fail(error, QT_ENOMEM, "out of memory");
+	if (!err && system)
+		machine_add_symbols(command.argv, trace);
 	if (!err)
 		err = session_new(config, system, trace, &session, error);
 	if (!err)

@@ -142,14 +142,13 @@ static void *keep(const void *data, size_t size)
 	return copy;
 }
 
-static struct block *new_block(const struct translation *translation,
+static struct block *new_block(const struct qt_insn *insns, uint32_t count,
 			       const struct qemu_trail_layout *layout)
 {
-	uint32_t count = translation->insn_count;
 	struct block block = {
 		.id = ++block_count,
 		.insn_count = (uint16_t)count,
-		.repeats = translation->insns[count - 1].flags & QT_INSN_REPEATS,
+		.repeats = insns[count - 1].flags & QT_INSN_REPEATS,
 	};
 
 	if (block.id > WORD_MAX_BLOCK)
@@ -158,12 +157,12 @@ static struct block *new_block(const struct translation *translation,
 		uint64_t pcs[MAX_INSNS];
 
 		for (uint32_t i = 0; i < count; i++)
-			pcs[i] = translation->insns[i].pc;
+			pcs[i] = insns[i].pc;
 		block.pcs = keep(pcs, count * sizeof(*pcs));
 		block.lead = (uint16_t)layout->lead;
 		block.sites = keep(layout->sites, layout->site_count * sizeof(*block.sites));
 	} else {
-		block.insns = keep(translation->insns, count * sizeof(*block.insns));
+		block.insns = keep(insns, count * sizeof(*block.insns));
 	}
 	struct block *kept = keep(&block, sizeof(block));
 
@@ -188,10 +187,10 @@ static struct known *entry_for(XXH128_hash_t hash)
 	}
 }
 
-const struct block *block_describe(const struct translation *translation,
-				   const struct qemu_trail_layout *layout)
+/* @translated: QEMU has just done so. */
+static const struct block *intern(GByteArray *message, const struct qt_insn *insns, uint32_t count,
+				  const struct qemu_trail_layout *layout, bool translated)
 {
-	GByteArray *message = make_message(translation, layout);
 	XXH128_hash_t hash = XXH3_128bits(message->data, message->len);
 
 	pthread_mutex_lock(&plugin.lock);
@@ -200,16 +199,49 @@ const struct block *block_describe(const struct translation *translation,
 	if (known->block) {
 		struct message again = { MESSAGE_BLOCK_AGAIN, .number = known->block->id };
 
-		link_send(&again, sizeof(again));
+		if (translated)
+			link_send(&again, sizeof(again));
 	} else {
-		known->block = new_block(translation, layout);
+		known->block = new_block(insns, count, layout);
 		link_send((struct message *)message->data, message->len);
+		if (plugin.system && !layout) {
+			struct message *kept = keep(message->data, message->len);
+
+			kept->size = message->len;
+			known->block->message = kept;
+		}
 	}
 	const struct block *block = known->block;
 
 	pthread_mutex_unlock(&plugin.lock);
 	g_byte_array_unref(message);
 	return block;
+}
+
+const struct block *block_describe(const struct translation *translation,
+				   const struct qemu_trail_layout *layout)
+{
+	return intern(make_message(translation, layout), translation->insns,
+		      translation->insn_count, layout, true);
+}
+
+const struct block *block_moved(const struct block *block, uint64_t pc)
+{
+	GByteArray *message = g_byte_array_new();
+	uint64_t distance = pc - block->insns[0].pc;
+	struct qt_insn insns[MAX_INSNS];
+
+	g_byte_array_append(message, (const guint8 *)block->message, block->message->size);
+	struct message_block *head = (struct message_block *)message->data;
+	uint64_t *pcs = (uint64_t *)(head + 1);
+
+	head->head.size = 0;
+	for (uint32_t i = 0; i < block->insn_count; i++) {
+		insns[i] = block->insns[i];
+		insns[i].pc = pcs[i] = guest_word(pcs[i] + distance);
+		insns[i].target = insns[i].target ? guest_word(insns[i].target + distance) : 0;
+	}
+	return intern(message, insns, block->insn_count, NULL, false);
 }
 
 static void read_insns(struct translation *translation)

@@ -17,6 +17,7 @@ struct block {
 	const struct wire_site *sites; /* these two are kept for the inline engine */
 	const uint64_t *pcs;
 	const struct qt_insn *insns; /* and this, with no bytes, for the callback engine */
+	const struct message *message; /* and this, where blocks may move */
 };
 
 /* The block that QEMU is translating. */
@@ -42,6 +43,9 @@ bool block_hides_outcome(const struct translation *translation);
 /* Send the description, unless an equal one was. @layout is NULL on the callback engine. */
 const struct block *block_describe(const struct translation *translation,
 				   const struct qemu_trail_layout *layout);
+
+/* The same code at @pc, where a machine has mapped it too. For the callback engine. */
+const struct block *block_moved(const struct block *block, uint64_t pc);
 
 const struct block *block_by_id(uint32_t id);
 

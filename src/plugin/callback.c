@@ -4,9 +4,10 @@
  * so each instruction that could leave stores its index first, and the next callback works out what
  * happened from that and from where control went.
  */
+#include "plugin/callback.h"
+
 #include <string.h>
 
-#include "plugin/block.h"
 #include "plugin/control.h"
 #include "plugin/guest.h"
 #include "plugin/link.h"
@@ -14,10 +15,9 @@
 #include "plugin/stream.h"
 
 #define SIGNALS 129
-/* Our own flag in the instructions that we keep. */
-#define CANNOT_FAULT 0x8000
 
-static struct qemu_counter last_begun, in_gap; /* so a new vCPU's first untraced block is a gap */
+struct qemu_counter callback_in_gap;
+static struct qemu_counter last_begun;
 static _Atomic uint64_t handlers[SIGNALS];
 
 void callback_saw_handler(uint64_t signal, uint64_t handler)
@@ -51,14 +51,7 @@ static bool handles_faults(uint64_t pc)
 	       handlers[bus_is_10 ? 10 : 7] == pc;
 }
 
-/* Where control may go after an instruction. An address of 0 is none. */
-struct exits {
-	uint64_t next, target;
-	bool anywhere, returns;
-};
-
-/* @branch is @insn itself, or the branch whose delay slot it is. */
-static struct exits exits_of(const struct qt_insn *branch, const struct qt_insn *insn)
+struct exits exits_of(const struct qt_insn *branch, const struct qt_insn *insn)
 {
 	struct exits exits = { .next = guest_word(insn->pc + insn->size) };
 
@@ -75,7 +68,7 @@ static struct exits exits_of(const struct qt_insn *branch, const struct qt_insn 
 	return exits;
 }
 
-static const struct qt_insn *branch_of(const struct stream *stream, uint32_t index)
+const struct qt_insn *branch_of(const struct stream *stream, uint32_t index)
 {
 	const struct qt_insn *insn = &stream->block->insns[index];
 	const struct qt_insn *before = index ? insn - 1 : stream->insn_before;
@@ -92,8 +85,6 @@ static void note_signal(struct stream *stream, uint64_t handler, uint64_t interr
 	struct note note = { .kind = QT_EVENT_SIGNAL, .address = interrupted };
 
 	note.number = signal > 0 ? (uint32_t)signal : 0;
-	if (plugin.system)
-		return;
 	if (!atomic_flag_test_and_set(&named))
 		link_limit("inferred-signals", QT_EXEC,
 			   "an unpatched QEMU hides signals, so they and faults in a block's last "
@@ -101,7 +92,7 @@ static void note_signal(struct stream *stream, uint64_t handler, uint64_t interr
 	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
 }
 
-static uint32_t begun(const struct stream *stream)
+uint32_t callback_begun(const struct stream *stream)
 {
 	return stream->block->insn_count > 1
 		       ? (uint32_t)qemu_plugin_u64_get(last_begun, stream->vcpu)
@@ -138,7 +129,7 @@ static void settle_diverted(struct stream *stream, uint32_t index, const struct 
 /* The stream's block is over, and one at @pc begins. */
 static void settle_at(struct stream *stream, uint64_t pc)
 {
-	uint32_t index = begun(stream);
+	uint32_t index = callback_begun(stream);
 	const struct qt_insn *insn = &stream->block->insns[index];
 	const struct qt_insn *branch = branch_of(stream, index);
 	struct exits exits = exits_of(branch, insn);
@@ -163,7 +154,7 @@ static void settle_at(struct stream *stream, uint64_t pc)
 static void settle(struct stream *stream, bool by_syscall)
 {
 	if (stream->block && !by_syscall) {
-		uint32_t index = begun(stream);
+		uint32_t index = callback_begun(stream);
 
 		/* A fatal signal that QEMU sees is nearly always a fault. */
 		if (may_fault(&stream->block->insns[index]))
@@ -203,7 +194,7 @@ static void on_gap(unsigned vcpu, void *pc)
 	struct stream *stream = stream_get(vcpu);
 	struct note note = { .kind = QT_EVENT_GAP, .address = (uintptr_t)pc };
 
-	qemu_plugin_u64_set(in_gap, vcpu, 1);
+	qemu_plugin_u64_set(callback_in_gap, vcpu, 1);
 	control_poll();
 	if (!stream->cursor->in_trace)
 		return;
@@ -217,12 +208,12 @@ static void on_gap(unsigned vcpu, void *pc)
 void callback_wake(void)
 {
 	for (int vcpu = 0; plugin.system && vcpu < qemu_plugin_num_vcpus(); vcpu++)
-		qemu_plugin_u64_set(in_gap, (unsigned)vcpu, 0);
+		qemu_plugin_u64_set(callback_in_gap, (unsigned)vcpu, 0);
 }
 
 void callback_forked(unsigned vcpu)
 {
-	qemu_plugin_u64_set(in_gap, vcpu, 0);
+	qemu_plugin_u64_set(callback_in_gap, vcpu, 0);
 }
 
 static void read_value(uint32_t info, struct qemu_trail_access *access)
@@ -245,18 +236,25 @@ static void read_value(uint32_t info, struct qemu_trail_access *access)
 	}
 }
 
-static void on_access(unsigned vcpu, uint32_t info, uint64_t address, void *insn)
+struct qemu_trail_access callback_access(uint32_t info, uint64_t address, uint32_t insn)
 {
 	struct qemu_trail_access access = {
 		.address = address,
-		.insn = GPOINTER_TO_UINT(insn),
+		.insn = insn,
 		.size = (uint8_t)(1U << qemu_plugin_mem_size_shift(info)),
 		.is_store = qemu_plugin_mem_is_store(info),
 	};
 
-	(void)vcpu;
 	if (plugin.events & QT_VALUES)
 		read_value(info, &access);
+	return access;
+}
+
+static void on_access(unsigned vcpu, uint32_t info, uint64_t address, void *insn)
+{
+	struct qemu_trail_access access = callback_access(info, address, GPOINTER_TO_UINT(insn));
+
+	(void)vcpu;
 	stream_access(this_stream, &access);
 }
 
@@ -295,12 +293,10 @@ static void decode(struct translation *translation)
 								 : QEMU_TRAIL_MODE_DEFAULT);
 }
 
-static void trace(struct translation *translation)
+void callback_mark_insns(struct translation *translation)
 {
-	int reads = (plugin.events & QT_REGS) ? QEMU_READS_REGS : QEMU_NO_REGS;
 	uint32_t count = translation->insn_count;
 
-	decode(translation);
 	if (block_hides_outcome(translation))
 		link_limit("branch-to-next", QT_EXEC,
 			   "an unpatched QEMU hides whether a branch to the next instruction is "
@@ -314,6 +310,18 @@ static void trace(struct translation *translation)
 		if (count > 1 && (may_fault(decoded) || i + 1 == count))
 			qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(insn, QEMU_INLINE_STORE,
 									    last_begun, i);
+	}
+}
+
+static void trace(struct translation *translation)
+{
+	int reads = (plugin.events & QT_REGS) ? QEMU_READS_REGS : QEMU_NO_REGS;
+
+	decode(translation);
+	callback_mark_insns(translation);
+	for (uint32_t i = 0; i < translation->insn_count; i++) {
+		struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(translation->tb, i);
+
 		if (translation->events[i] & QT_MEM)
 			qemu_plugin_register_vcpu_mem_cb(insn, on_access, QEMU_NO_REGS,
 							 QEMU_LOADS_AND_STORES,
@@ -322,7 +330,7 @@ static void trace(struct translation *translation)
 	qemu_plugin_register_vcpu_tb_exec_cb(translation->tb, on_block, reads,
 					     (void *)block_describe(translation, NULL));
 	qemu_plugin_register_vcpu_tb_exec_inline_per_vcpu(translation->tb, QEMU_INLINE_STORE,
-							  in_gap, 0);
+							  callback_in_gap, 0);
 }
 
 static void skip(struct qemu_plugin_tb *tb)
@@ -332,12 +340,12 @@ static void skip(struct qemu_plugin_tb *tb)
 
 	if (plugin.board && plugin.board->probes_only && !plugin.controlled)
 		return;
-	/* A new thread can move the scoreboard, so in user mode no other thread may write to it. */
-	if (plugin.controlled && !plugin.system)
+	/* A new thread can move the scoreboard, so no other thread may write to it. */
+	if (plugin.controlled)
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_gap, reads, GSIZE_TO_POINTER(pc));
 	else
 		qemu_plugin_register_vcpu_tb_exec_cond_cb(tb, on_gap, reads, QEMU_IF_NOT_EQUAL,
-							  in_gap, 1, GSIZE_TO_POINTER(pc));
+							  callback_in_gap, 1, GSIZE_TO_POINTER(pc));
 }
 
 /* What QEMU does not report to plugins on this guest, or NULL. */
@@ -388,6 +396,6 @@ void callback_attach(void)
 	struct qemu_plugin_scoreboard *score = qemu_plugin_scoreboard_new(CACHE_LINE);
 
 	last_begun = (struct qemu_counter){ score, 0 };
-	in_gap = (struct qemu_counter){ score, sizeof(uint64_t) };
-	plugin.engine = &engine;
+	callback_in_gap = (struct qemu_counter){ score, sizeof(uint64_t) };
+	plugin.engine = plugin.system ? &callback_system_engine : &engine;
 }

@@ -5,6 +5,7 @@
 
 #include "plugin/block.h"
 #include "plugin/link.h"
+#include "plugin/machine.h"
 #include "plugin/registers.h"
 #include "plugin/stream.h"
 
@@ -17,7 +18,8 @@ static void settle_trap(struct stream *stream, enum qemu_trail_cut why)
 
 static void settle(struct stream *stream, bool by_syscall)
 {
-	settle_trap(stream, by_syscall ? QEMU_TRAIL_RETIRED : QEMU_TRAIL_FAULTED);
+	if (stream)
+		settle_trap(stream, by_syscall ? QEMU_TRAIL_RETIRED : QEMU_TRAIL_FAULTED);
 }
 
 /* QEMU dealt with the trap itself, and goes on at @pc: it either emulated or retries. */
@@ -104,35 +106,6 @@ static void on_wrote(struct qemu_trail_cursor *cursor, uint64_t address, const v
 		syscalls_wrote(stream, address, bytes, size);
 }
 
-static void on_exception(struct qemu_trail_cursor *cursor,
-			 const struct qemu_trail_exception *exception)
-{
-	struct note note = {
-		.kind = exception->interrupt ? QT_EVENT_INTERRUPT : QT_EVENT_EXCEPTION,
-		.named = true,
-		.number = link_define(QT_DEFINE_EXCEPTION, exception->name, "", 0, 0),
-		.address = guest_word(exception->pc),
-		.value = exception->cause,
-	};
-
-	stream_note(cursor->context, BETWEEN_BLOCKS, note, NULL);
-}
-
-static void on_device(struct qemu_trail_cursor *cursor, const struct qemu_trail_device *device)
-{
-	struct note note = {
-		.kind = QT_EVENT_DEVICE,
-		.named = true,
-		.number =
-			link_define(QT_DEFINE_DEVICE, device->name, "", device->base, device->size),
-		.is_store = device->is_store,
-		.address = device->address,
-		.value = device->offset,
-	};
-
-	stream_note_in_run(cursor->context, note);
-}
-
 static const struct qemu_trail_layout *scan(struct translation *translation,
 					    const uint8_t *requests)
 {
@@ -194,8 +167,9 @@ bool inline_attach(void)
 		.access = on_access,
 		.signal = on_signal,
 		.wrote = on_wrote,
-		.exception = on_exception,
-		.device = on_device,
+		.exception = machine_exception,
+		.device = machine_device,
+		.state = machine_state,
 	};
 	__typeof__(qemu_trail_attach) *attach = dlsym(RTLD_DEFAULT, "qemu_trail_attach");
 

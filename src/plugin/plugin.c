@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "plugin/block.h"
+#include "plugin/callback.h"
 #include "plugin/control.h"
 #include "plugin/counters.h"
 #include "plugin/fixes.h"
@@ -87,6 +88,8 @@ void plugin_greet(void)
 	if (!plugin.trail)
 		callback_name_limits();
 	fixes_name_limits();
+	if (plugin.system)
+		machine_name_limits();
 }
 
 static void on_vcpu_init(uint64_t id, unsigned vcpu)
@@ -110,10 +113,12 @@ static void at_exit(uint64_t id, void *data)
 	(void)id;
 	(void)data;
 	counters_post(true);
-	if (!plugin.system || !stream)
-		atomic_store(&pipe_process(&plugin.pipe, plugin.process_slot)->ending,
-			     ENDING_STOPPED);
-	if (stream && !plugin.system) {
+	if (plugin.system) {
+		machine_end();
+		return;
+	}
+	atomic_store(&pipe_process(&plugin.pipe, plugin.process_slot)->ending, ENDING_STOPPED);
+	if (stream) {
 		plugin.engine->settle(stream, false);
 		stream_end(stream, stream->end, stream->end_value);
 	}
@@ -139,10 +144,14 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
 	plugin.has_gaps = plugin.selective || plugin.controlled;
 	taps_attach();
 	choose_engine();
+	if (plugin.system)
+		machine_attach();
 	link_start();
 	qemu_plugin_register_vcpu_init_cb(id, on_vcpu_init);
 	qemu_plugin_register_vcpu_tb_trans_cb(id, block_translate);
 	qemu_plugin_register_atexit_cb(id, at_exit, NULL);
+	if (plugin.system && !plugin.trail)
+		callback_system_attach();
 	if (!plugin.system) {
 		qemu_plugin_register_vcpu_exit_cb(id, on_vcpu_exit);
 		syscalls_attach();

@@ -24,7 +24,8 @@ struct engine {
 	/* At translation: trace the block, or leave it out and mark the gap. */
 	void (*trace)(struct translation *translation);
 	void (*skip)(struct qemu_plugin_tb *tb);
-	/* The stream's block is over, and a syscall or the end of the process follows. */
+	/* The stream's block is over, and a syscall or the end of the process follows. The
+	 * stream is NULL if a machine ends with all its vCPUs stopped. */
 	void (*settle)(struct stream *stream, bool by_syscall);
 	/* At translation, for whoever must see the instructions before that choice. */
 	void (*decode)(struct translation *translation);

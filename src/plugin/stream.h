@@ -3,7 +3,7 @@
 #ifndef PLUGIN_STREAM_H
 #define PLUGIN_STREAM_H
 
-#include "plugin/plugin.h"
+#include "plugin/machine.h"
 
 struct bindings;
 struct block;
@@ -19,6 +19,7 @@ struct stream {
 	uint8_t *chunk;
 	uint32_t note_bytes;
 	struct registers *registers;
+	struct vcpu_state machine;
 	bool muted; /* its last gap began because tracing was switched off */
 	bool dropping; /* a trigger has switched recording off, so the reader drops this chunk */
 	bool registers_lost; /* with such a chunk */

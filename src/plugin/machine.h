@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The events of a whole machine, as both engines append them. */
+#ifndef PLUGIN_MACHINE_H
+#define PLUGIN_MACHINE_H
+
+#include "plugin/plugin.h"
+
+/* The part of a stream that only a machine's vCPU has. */
+struct vcpu_state {
+	bool has_run, halted;
+	_Atomic bool was_reset; /* and that is yet to be noted */
+};
+
+/* Once the engine is chosen: refuse what it cannot trace. */
+void machine_attach(void);
+void machine_name_limits(void);
+/* QEMU exits. */
+void machine_end(void);
+
+/* These are the patch's hooks. */
+void machine_state(struct qemu_trail_cursor *cursor, unsigned vcpu, enum qemu_trail_state state,
+		   uint64_t value);
+void machine_exception(struct qemu_trail_cursor *cursor,
+		       const struct qemu_trail_exception *exception);
+void machine_device(struct qemu_trail_cursor *cursor, const struct qemu_trail_device *device);
+
+#endif

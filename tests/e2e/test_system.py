@@ -1,0 +1,319 @@
+"""Whole machines, with the bare-metal guest of tests/guests/machine."""
+
+import collections
+import functools
+import json
+import os
+import re
+import socket
+import time
+
+import pytest
+from harness.machines import ICOUNT, MACHINES, system_qemu
+from harness.process import run, spawn
+from harness.trace import EVERYTHING, Kind, Trace
+
+AARCH64, CORTEX_M = MACHINES["aarch64"], MACHINES["cortex-m"]
+TEXT = "".join(chr(ord("a") + i % 16) for i in range(100))
+
+# The timer, the three calls, the call from user code, and the two undefined instructions.
+CAUSES = {
+    "aarch64": ("irq", "svc", "svc", "undefined"),
+    "cortex-m": ("SysTick", "SVCall", "SVCall", "UsageFault"),
+    "riscv64": ("supervisor-timer", "supervisor-ecall", "user-ecall", "illegal-instruction"),
+    "x86_64": ("vector-64", "vector-128", "syscall", "invalid-opcode"),
+    "loongarch64": ("interrupt", "syscall", "syscall", "breakpoint"),
+    "mips": ("interrupt", "syscall", "syscall", "reserved-instruction"),
+}
+
+each_machine = pytest.mark.parametrize("machine", [
+    pytest.param(machine, id=name, marks=[] if machine.qemu == "aarch64" else pytest.mark.slow)
+    for name, machine in MACHINES.items()])
+
+
+def record(qtrail, machine, *options, engine="inline", flags=(), defines=(), **more):
+    """Gives the program, and leaves the trace in qtrail.data."""
+    program = machine.build(*defines)
+    command = machine.command(program, *options, engine=engine, reboot=more.pop("reboot", False))
+    symbols = ["--symbols", program] if machine.name == "x86_64" else []  # a raw image
+    qtrail.last = qtrail("record", "--engine", engine, *symbols, *flags, "--", *command, **more)
+    return program
+
+
+def read(qtrail, *places):
+    return Trace(qtrail.folder / "qtrail.data", *places)
+
+
+def ticks(qtrail):
+    """The timer's interrupts, as the guest itself counted and printed them."""
+    assert qtrail.last.stdout[:100] == TEXT
+    return int(qtrail.last.stdout[100:], 16)
+
+
+def counts(table, key, value):
+    total = collections.Counter()
+    for row in table:
+        total[row[key]] += row[value]
+    return total
+
+
+def uart_writes(qtrail, machine):
+    address = hex(machine.uart & machine.physical_mask)
+    return counts(qtrail.json("hwprofile", "--pattern")["registers"], "address", "writes")[address]
+
+
+@functools.cache
+def oracle(machine, folder):
+    return machine.oracle(machine.build(), folder)
+
+
+@each_machine
+@pytest.mark.parametrize("events", ["exec", "values"])
+def test_instructions_equal_the_log_of_unpatched_qemu(qtrail, tmp_path_factory, machine, engine,
+                                                      events):
+    flags = ["--events", events, "--chunk-size", "1K"]
+    program = record(qtrail, machine, *ICOUNT, engine=engine, flags=flags)
+    traced = read(qtrail, EVERYTHING).stream.pcs
+    logged = oracle(machine, tmp_path_factory.getbasetemp())
+    # How far it gets after it has asked for the end depends on the host.
+    end = logged.index(program.address("reboot")) + 1
+    assert traced[:end] == logged[:end]
+    assert ticks(qtrail) >= 5
+    qtrail("check")
+
+
+@each_machine
+def test_events(qtrail, machine, engine):
+    program = record(qtrail, machine, engine=engine, flags=["--events", "values"])
+    qtrail("check")
+    trace = read(qtrail)
+    stat = qtrail.json("stat")
+    kinds = counts(stat["exceptions"], "kind", "count")
+    if "inferred-exceptions" in trace.limits:
+        assert engine == "callback" and kinds["exception"] == 6
+        assert 0 < kinds["interrupt"] <= ticks(qtrail)
+    else:
+        timer, call, user_call, undefined = CAUSES[machine.name]
+        assert counts(stat["exceptions"], "cause", "count") == collections.Counter(
+            [timer] * ticks(qtrail) + [call] * 3 + [user_call] + [undefined] * 2)
+        # Each is a branch, and all but the user's call come back. RISC-V starts with an mret.
+        branches = counts(qtrail.json("branches")["kinds"], "kind", "executions")
+        assert branches["exception"] == ticks(qtrail) + 6
+        assert branches["exception return"] == ticks(qtrail) + 6 + (machine.name == "riscv64")
+
+    if "privilege" not in trace.limits:
+        users = counts(stat["privileges"], "privilege", "instructions")[0]
+        assert users == 10 * (3 if machine.name == "mips" else 2) + 1
+        selected = qtrail.json("stat", "--privilege", "0")["totals"][0]
+        assert selected["instructions"] == users
+
+    log = qtrail.json("hwprofile", "--log")["log"]
+    puts = [row for row in log if row["symbol"].startswith("put+")]
+    assert "".join(chr(int(row["value"], 16)) for row in puts) == qtrail.last.stdout
+    if engine == "inline":
+        assert {(row["device"], row["offset"]) for row in puts} == {(machine.device, "0x0")}
+
+    (through_alias,) = [access for insn in qtrail.json("execlog", "--only", "tour")["insns"]
+                        for access in insn["accesses"] if int(access["value"], 16) == 0x600d]
+    assert int(through_alias["address"], 16) == program.address("cell") + machine.alias
+    # The Cortex-M has no MMU: there it is the board that repeats its memory.
+    physical = program.address("cell") + (machine.alias if machine is CORTEX_M else 0)
+    assert int(through_alias["physical"], 16) == physical & machine.physical_mask
+
+
+@each_machine
+def test_aliased_code_runs_at_each_of_its_addresses(qtrail, machine, engine):
+    twin = record(qtrail, machine, engine=engine).address("twin")
+    alias = twin + machine.alias
+    assert read(qtrail, twin, alias).stream.pcs == [twin, alias, twin, twin] * 3
+
+
+@each_machine
+def test_a_device_access_inside_a_block_shows_once(qtrail, machine, engine, pytestconfig):
+    for _ in range(20 if pytestconfig.getoption("slow") or len(pytestconfig.targets) > 6 else 3):
+        put = record(qtrail, machine, engine=engine).symbols["put"]
+        assert set(collections.Counter(read(qtrail, put).stream.pcs).values()) == {108}
+        assert uart_writes(qtrail, machine) == 108
+
+
+@each_machine
+def test_selection_by_address_space(qtrail, machine, engine):
+    program = record(qtrail, machine, engine=engine)
+    if "address-space" in read(qtrail).limits:
+        assert engine == "callback" and machine.name in ("mips", "loongarch64")
+        return
+    if machine.name == "riscv64":
+        space = 8 << 60 | program.address("second_table") >> 12
+    elif "second_table" in program.symbols:
+        space = program.address("second_table")
+    else:
+        space = 0 if machine is CORTEX_M else 2
+    qtrail("record", "-i", "qtrail.data", "-o", "part.data", "--address-space", hex(space))
+    later, put, twin = map(program.address, ["in_other_space", "put", "twin"])
+    pcs = collections.Counter(Trace(qtrail.folder / "part.data", later, put, twin).stream.pcs)
+    assert pcs == ({later: 1, put: 108, twin: 9} if machine is CORTEX_M else {later: 1, put: 8})
+
+
+@each_machine
+def test_reset(qtrail, machine, engine):
+    record(qtrail, machine, engine=engine, reboot=True, flags=["--max-insns", "30K"], status=124)
+    stream = read(qtrail, EVERYTHING).stream
+    starts = [index for index, pc in enumerate(stream.pcs) if pc == stream.pcs[0]]
+    resets = [event.after for event in stream.events(Kind.RESET) if event.after < len(stream.pcs)]
+    assert resets == starts[1:] and resets
+    qtrail("check")
+
+
+@each_machine
+def test_idle_follows_each_wait(qtrail, machine):
+    program = record(qtrail, machine, *ICOUNT)
+    wait, reboot = program.address("wait"), program.address("reboot")
+    stream = read(qtrail, wait, reboot).stream
+    waits = stream.pcs.count(wait)
+    events = [(event.kind, event.after) for event in stream.all_events
+              if event.kind in (Kind.IDLE, Kind.RESUME) and event.after <= waits]
+    assert waits and events == [(kind, after) for after in range(1, waits + 1)
+                                for kind in (Kind.IDLE, Kind.RESUME)]
+
+
+@pytest.mark.parametrize("engine, options", [
+    ("inline", []), ("inline", ["-accel", "tcg,thread=single"]), ("inline", ICOUNT),
+    ("callback", [])])
+def test_two_cpus(qtrail, engine, options):
+    program = record(qtrail, AARCH64, "-smp", "2", *options, engine=engine)
+    qtrail("check")
+    for cpu, turns, puts in [(0, 0, 108), (1, 1000, 0)]:
+        qtrail("record", "-i", "qtrail.data", "-o", "part.data", "--cpu", cpu)
+        part = Trace(qtrail.folder / "part.data", *map(program.address, ["second_turn", "put"]))
+        pcs = [pc for stream in part.streams for pc in stream.pcs]
+        assert pcs == [program.address("second_turn")] * turns + [program.address("put")] * puts
+
+
+@pytest.mark.parametrize("machine", [AARCH64, CORTEX_M], ids=lambda machine: machine.name)
+def test_capture_of_one_function(qtrail, machine, engine):
+    program = record(qtrail, machine, engine=engine, flags=["--only", "put"])
+    pcs = collections.Counter(read(qtrail, EVERYTHING).stream.pcs)
+    assert set(pcs.values()) == {108} and set(pcs) <= set(program.symbols["put"])
+    assert counts(qtrail.json("hwprofile")["devices"], "device", "writes") == {machine.device: 108}
+    qtrail("check")
+
+
+def test_info_leads_with_the_first_fault_of_a_cortex_m(qtrail, engine):
+    program = record(qtrail, CORTEX_M, engine=engine, defines=["-DCRASH"], status=134)
+    assert "Lockup" in qtrail.last.stderr
+    info = qtrail.json("info")
+    assert next(iter(info)) == "fault"
+    (fault,) = info["fault"]
+    stack, load = program.address("stack"), program.address("bad_load")
+    assert fault == {
+        "exception": "HardFault", "cpu": "0", "causes": "PRECISERR,FORCED", "caller": "crash+0x0",
+        "symbol": f"crash+{load - program.address('crash'):#x}",
+        **{name: f"{value:#010x}" for name, value in dict(
+            pc=load, lr=program.address("crash") + 1, bfar=0x70000004, r0=10, r1=11, r2=12,
+            r3=0x70000004, r12=12, xpsr=1 << 24, msp=stack, psp=stack - 256 - 32,
+            exc_return=0xfffffffd, cfsr=0x8200, hfsr=1 << 30).items()}}
+    if engine == "inline":
+        lockup = read(qtrail).stream.events(Kind.EXCEPTION)[-1]
+        assert lockup.address == program.address("on_hard_fault") and b"UNDEFINSTR" in lockup.data
+    qtrail("check")
+
+
+def test_a_raw_image_with_and_without_symbols(qtrail):
+    program = CORTEX_M.build()
+    run("llvm-objcopy-19", "-O", "binary", program, qtrail.folder / "raw.bin")
+    qtrail("record", "--", *CORTEX_M.command(program)[:-1], "raw.bin")
+    put = hex(program.address("put"))
+    for flags, name in [([], ""), (["--symbols", program], "put")]:
+        blocks = qtrail.json("hotblocks", *flags)["blocks"]
+        named = {block["symbol"] for block in blocks if block["pc"] == put}
+        assert {re.sub("^sub_.*", "", symbol) for symbol in named} == {name}
+
+
+def test_registers_from_an_svd_file(qtrail):
+    (qtrail.folder / "board.svd").write_text("""<device><name>board</name><size>32</size>
+      <peripherals><peripheral><name>UART0</name><baseAddress>0x40004000</baseAddress><registers>
+        <register><name>DATA</name><addressOffset>0</addressOffset></register>
+        <register><name>CTRL</name><addressOffset>8</addressOffset><fields>
+          <field><name>TXEN</name><bitRange>[0:0]</bitRange></field>
+          <field><name>RXEN</name><bitRange>[1:1]</bitRange></field></fields></register>
+      </registers></peripheral></peripherals></device>""")
+    command = CORTEX_M.command(CORTEX_M.build())
+    qtrail("hwprofile", "--log", "--match", "uart", "--svd", "board.svd", "--format", "json",
+           "-o", "log.json", "--", *command)
+    log = json.loads((qtrail.folder / "log.json").read_text())["log"]
+    assert [row["register"] for row in log] == ["", "UART0.CTRL"] + ["UART0.DATA"] * 108
+    assert log[1]["fields"] == "TXEN=1 RXEN=0"
+
+
+@pytest.mark.parametrize("options, remedy", [
+    (["-enable-kvm"], "-accel tcg"), (["--accel", "kvm"], "-accel tcg"),
+    (["-machine", "accel=kvm:tcg"], "-accel tcg"), (["-daemonize"], "qtrail listen")])
+def test_what_no_engine_can_trace_is_refused(qtrail, options, remedy):
+    record(qtrail, AARCH64, *options, status=125)
+    assert remedy in qtrail.last.stderr and not (qtrail.folder / "qtrail.data").exists()
+
+
+@pytest.mark.parametrize("options", [ICOUNT, ["-accel", "tcg,thread=single"]])
+def test_cpus_that_share_a_thread_are_refused_on_unpatched_qemu(qtrail, options):
+    record(qtrail, AARCH64, "-smp", "2", *options, engine="callback", status=125)
+    assert "thread=multi" in qtrail.last.stderr and not qtrail.last.stdout
+
+
+def connect(path):
+    """To a socket that QEMU is about to make."""
+    while True:
+        client = socket.socket(socket.AF_UNIX)
+        if not client.connect_ex(os.path.relpath(path)):
+            return client
+        client.close()
+        time.sleep(0.02)
+
+
+def test_gdb_the_monitor_and_ctl(qtrail, engine, monkeypatch):
+    """Tracing is on from the 11th call of put to the 31st, where a debugger stops the machine."""
+    monkeypatch.chdir(qtrail.folder)
+    program = AARCH64.build()
+    put = program.address("put")
+    command = AARCH64.command(program, "-S", "-gdb", "unix:gdb,server=on,wait=off",
+                              "-monitor", "unix:monitor,server=on,wait=off", engine=engine)
+    with spawn(qtrail.path, "record", "--paused", "--", *command) as tracer, connect("gdb") as gdb:
+        def ask(request):
+            gdb.sendall(f"${request}#{sum(request.encode()) % 256:02x}".encode())
+            reply = b""
+            while not re.search(b"#..$", reply):
+                reply += gdb.recv(4096)
+            gdb.sendall(b"+")
+
+        def run_to_put(times):
+            for _ in range(times):
+                for request in ["s", f"Z0,{put:x},4", "c", f"z0,{put:x},4"]:
+                    ask(request)
+
+        run_to_put(11)
+        qtrail("ctl", "on")
+        run_to_put(20)
+        qtrail("ctl", "off")
+        with connect("monitor") as monitor:
+            monitor.sendall(b"cont\n")
+            assert tracer.communicate()[0][:100] == TEXT and tracer.returncode == 0
+    log = qtrail.json("hwprofile", "--log", "--match", "pl011")["log"]
+    assert len(log) == 20 and read(qtrail, put).stream.pcs == [put] * 20
+    qtrail("check")
+
+
+def test_listen(qtrail):
+    command = AARCH64.command(AARCH64.build(), engine="callback")
+    with spawn(qtrail.path, "listen", "socket", cwd=qtrail.folder) as listener:
+        run(*command, "-plugin", listener.stdout.readline().strip(), cwd=qtrail.folder)
+        assert listener.wait() == 0
+    assert uart_writes(qtrail, AARCH64) == 108
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, machine, banner", [
+    ("riscv64", "virt", "OpenSBI"), ("x86_64", "pc", "SeaBIOS")])
+def test_firmware_is_found(qtrail, name, machine, banner):
+    result = qtrail("record", "--events", "exec", "--max-insns", "30M", "--timeout", "10", "--",
+                    system_qemu(name), "-M", machine, "-nographic", status=124)
+    assert banner in result.stdout
+    qtrail("check")
