@@ -87,3 +87,35 @@ void trail_device(CPUState *cpu, MemoryRegion *mr, uint64_t offset,
     };
     trail_hooks->device(&cpu->neg.trail, &device);
 }
+
+/*
+ * For probes: read the current vCPU's memory, within one page, if that is RAM
+ * or ROM. The plugin API would read a device too. This finds it by its name.
+ */
+__attribute__((visibility("default"))) bool
+qemu_trail_read(uint64_t addr, void *bytes, size_t size);
+
+bool qemu_trail_read(uint64_t addr, void *bytes, size_t size)
+{
+    CPUState *cpu = current_cpu;
+    hwaddr physical, offset, length = size;
+    MemTxAttrs attrs;
+    MemoryRegion *mr;
+    AddressSpace *as;
+
+    RCU_READ_LOCK_GUARD();
+    physical =
+        cpu_get_phys_page_attrs_debug(cpu, addr & TARGET_PAGE_MASK, &attrs);
+    if (physical == -1) {
+        return false;
+    }
+    as = cpu_get_address_space(cpu, cpu_asidx_from_attrs(cpu, attrs));
+    mr = address_space_translate(as, physical + (addr & ~TARGET_PAGE_MASK),
+                                 &offset, &length, false, attrs);
+    if (length < size || memory_region_is_ram_device(mr) ||
+        !(memory_region_is_ram(mr) || memory_region_is_romd(mr))) {
+        return false;
+    }
+    memcpy(bytes, (char *)memory_region_get_ram_ptr(mr) + offset, size);
+    return true;
+}
