@@ -15,6 +15,7 @@
 #include <qtrail/guest.h>
 #include <qtrail/lockstep.h>
 #include <qtrail/part.h>
+#include <qtrail/probe.h>
 #include <qtrail/record.h>
 #include <qtrail/source.h>
 #include <qtrail/symbols.h>

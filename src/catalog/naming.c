@@ -18,6 +18,9 @@ enum placement {
 	PLACED_LINKED, /* with the module that it is a build of, or else as linked */
 	PLACED_MOVABLE, /* only with the module that it is a build of */
 	PLACED_LISTED, /* text: with a position-independent program, or else as listed */
+	PLACED_EARLY, /* also here, where a kernel was seen to run before its MMU was on */
+	PLACED_SEEN, /* where a kernel was seen to run, and so no longer where it was placed before
+		      */
 };
 
 struct base {
@@ -117,7 +120,7 @@ static bool place_file(const struct qt_trace *trace, const struct qt_mapping *ma
 	if (!module)
 		return false;
 	*out = (struct namer){ module, catalog_image(module), property->value };
-	if (property->size == PLACED_FIXED)
+	if (property->size == PLACED_FIXED || property->size >= PLACED_EARLY)
 		return true;
 	if (property->size == PLACED_LISTED) {
 		bool relative = own && property->value < mapping->bias;
@@ -135,6 +138,31 @@ static bool place_file(const struct qt_trace *trace, const struct qt_mapping *ma
 	return property->size == PLACED_LINKED || qt_trace_info(trace)->system;
 }
 
+static bool is_superseded(const struct qt_trace *trace, const struct qt_definition *property)
+{
+	const struct qt_definition *later;
+
+	for (uint32_t i = property->number + 1;
+	     property->size != PLACED_FIXED && property->size != PLACED_EARLY &&
+	     (later = qt_trace_definition(trace, QT_DEFINE_PROPERTY, i));
+	     i++) {
+		if (later->size == PLACED_SEEN && strcmp(later->name, PROPERTY) == 0 &&
+		    strcmp(later->text, property->text) == 0)
+			return true;
+	}
+	return false;
+}
+
+int naming_move_file(struct qt_trace *trace, const struct qt_module *module, uint64_t bias,
+		     bool early)
+{
+	struct qt_definition property = { QT_DEFINE_PROPERTY, .value = bias,
+					  .size = early ? PLACED_EARLY : PLACED_SEEN,
+					  .name = PROPERTY, .text = module->path };
+
+	return catalog_define(trace, &property) ? 0 : -QT_ENOMEM;
+}
+
 bool naming_next(const struct qt_trace *trace, const struct qt_mapping *mapping, size_t *cursor,
 		 struct namer *out)
 {
@@ -143,7 +171,7 @@ bool naming_next(const struct qt_trace *trace, const struct qt_mapping *mapping,
 	if (*cursor == SIZE_MAX)
 		return false;
 	while ((property = qt_trace_definition(trace, QT_DEFINE_PROPERTY, (uint32_t)(*cursor)++))) {
-		if (strcmp(property->name, PROPERTY) == 0 &&
+		if (strcmp(property->name, PROPERTY) == 0 && !is_superseded(trace, property) &&
 		    place_file(trace, mapping, property, out))
 			return true;
 	}

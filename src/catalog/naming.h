@@ -15,6 +15,13 @@ int naming_add_file(struct qt_trace *trace, const char *spec, struct qt_error *e
 /* The same for each of @specs, which ends with NULL or is NULL. */
 int naming_add_files(struct qt_trace *trace, const char *const *specs, struct qt_error *error);
 
+/*
+ * A kernel was seen to run with this @bias: for good, or with @early only until its MMU is on.
+ * @module is of a file that was added.
+ */
+int naming_move_file(struct qt_trace *trace, const struct qt_module *module, uint64_t bias,
+		     bool early);
+
 /* A file, and what to add to its addresses. */
 struct namer {
 	const struct qt_module *module;

@@ -64,8 +64,11 @@ static int run(const char *const *argv, struct options *options)
 
 const struct command ctl_command = {
 	.name = "ctl",
-	.summary = "switch tracing on and off while a guest runs",
-	.usage = "ctl [-c SOCKET] on | off | status",
+	.summary = "switch tracing on and off, and change probes, while a guest runs",
+	.usage = "ctl [-c SOCKET] on | off | status\n"
+		 "ctl [-c SOCKET] probe add DEFINITION | list | profile\n"
+		 "ctl [-c SOCKET] probe remove | enable | disable | format | hist EVENT\n"
+		 "ctl [-c SOCKET] probe filter | trigger EVENT [TEXT]",
 	.help = "Speaks to a run that was started with --control or --paused. When it returns, "
 		"the\n"
 		"change is in force. While tracing is off the guest runs at full speed, and the\n"

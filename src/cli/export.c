@@ -14,9 +14,9 @@ static const struct option_group file_option = {
 };
 
 const struct syntax writer_syntax = {
-	(const struct option_group *const[]){ &file_option, &capture_options, &selection_options,
-					      &input_options, &source_options, &display_options,
-					      NULL },
+	(const struct option_group *const[]){ &file_option, &capture_options, &probe_options,
+					      &selection_options, &input_options, &source_options,
+					      &display_options, NULL },
 };
 
 int pass_output_to_tool(struct options *options, struct qt_error *error)

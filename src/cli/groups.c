@@ -168,6 +168,28 @@ static int parse_frames(const char *text, void *field, struct qt_error *error)
 	return 0;
 }
 
+/* Each adds one of qt_launch_opts's settings for probes. */
+#define PROBE_PARSER(kind)                                                             \
+	static int parse_##kind(const char *text, void *field, struct qt_error *error) \
+	{                                                                              \
+		return *text ? words_add(field, error, #kind "=%s", text)              \
+			     : qt_fail(error, QT_EINVAL, "a value");                   \
+	}
+
+PROBE_PARSER(probe)
+PROBE_PARSER(file)
+PROBE_PARSER(boot)
+PROBE_PARSER(filter)
+PROBE_PARSER(trigger)
+
+static int parse_disabled(const char *text, void *field, struct qt_error *error)
+{
+	bool disabled;
+	int err = parse_switch(text, &disabled, error);
+
+	return err || !disabled ? err : words_add(field, error, "disabled");
+}
+
 const struct option_group input_options = {
 	"Input",
 	(const struct option_spec[]){
@@ -221,6 +243,24 @@ const struct option_group capture_options = {
 		  "bytes in each buffer between QEMU and qtrail" },
 		{ "buffers", "N", parse_positive, FIELD(launch.buffers),
 		  "such buffers for each thread or vCPU" },
+		{ NULL },
+	},
+};
+
+const struct option_group probe_options = {
+	"Probes",
+	(const struct option_spec[]){
+		{ "probe", "DEFINITION", parse_probe, FIELD(probes),
+		  "add a probe, in the syntax of Linux's kprobe_events", 'e' },
+		{ "probe-file", "FILE", parse_file, FIELD(probes), "add one for each line", 'f' },
+		{ "boot", "STRING", parse_boot, FIELD(probes),
+		  "add those of a kernel's kprobe_event= argument" },
+		{ "filter", "FILTER", parse_filter, FIELD(probes),
+		  "keep only these hits of the last probe" },
+		{ "trigger", "TRIGGER", parse_trigger, FIELD(probes),
+		  "give it traceon, traceoff, stacktrace, hist, enable_event or disable_event" },
+		{ "disabled", NULL, parse_disabled, FIELD(probes),
+		  "have it run its triggers, but record nothing" },
 		{ NULL },
 	},
 };

@@ -181,7 +181,7 @@ static int give(struct parser *parser, struct given *given)
 	}
 	if (!common.spec)
 		return give_unlisted(parser, given);
-	if (common.group == &capture_options)
+	if (common.group == &capture_options || common.group == &probe_options)
 		parser->options->capture_option = common.spec->name;
 	if (complete(parser, given, common.spec->value))
 		return -QT_EINVAL;
@@ -285,6 +285,7 @@ void options_free(struct options *options)
 	words_free(&options->symbols);
 	words_free(&options->qemu_args);
 	words_free(&options->hooks);
+	words_free(&options->probes);
 	words_free(&options->only);
 	words_free(&options->exclude);
 	free(options->threads);

@@ -43,7 +43,7 @@ struct options {
 	uint64_t workers;
 
 	struct qt_launch_opts launch;
-	struct words qemu_args, hooks;
+	struct words qemu_args, hooks, probes;
 	bool deterministic, paused;
 
 	struct qt_selection selection;
@@ -81,8 +81,8 @@ struct option_group {
 	const struct option_spec *specs; /* ends with a NULL name */
 };
 
-extern const struct option_group input_options, source_options, capture_options, selection_options,
-	report_options, display_options;
+extern const struct option_group input_options, source_options, capture_options, probe_options,
+	selection_options, report_options, display_options;
 
 struct syntax {
 	const struct option_group *const

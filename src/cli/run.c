@@ -145,9 +145,9 @@ static int add_tools(struct options *options, const char *list, struct qt_error 
 int run_tools(const char *const *argv, struct options *options)
 {
 	const struct syntax syntax = {
-		(const struct option_group *const[]){ &input_options, &report_options,
-						      &selection_options, &capture_options,
-						      &source_options, &display_options, NULL },
+		(const struct option_group *const[]){
+			&input_options, &report_options, &selection_options, &capture_options,
+			&probe_options, &source_options, &display_options, NULL },
 	};
 	struct qt_error error;
 

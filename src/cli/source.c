@@ -68,6 +68,19 @@ static struct qt_selection selection_of(const struct options *options)
 	return selection;
 }
 
+/* With the tool `probe` alone, instructions are captured only if something counts or selects them.
+ */
+static bool needs_no_code(const struct options *options)
+{
+	const struct qt_selection *selection = &options->selection;
+
+	return options->tool_count == 1 &&
+	       options->tools[0].analysis == qt_analysis_find("probe") && !options->launch.events &&
+	       !options->launch.max_insns && !selection->start && !selection->stop &&
+	       !selection->skip && !selection->count && !options->only.count &&
+	       !options->exclude.count && !options->privileges && !options->address_spaces;
+}
+
 int fill_source_opts(struct source_opts *opts, const struct options *options, uint32_t events,
 		     struct output *output, struct qt_error *error)
 {
@@ -85,6 +98,8 @@ int fill_source_opts(struct source_opts *opts, const struct options *options, ui
 	opts->launch.events = events;
 	opts->launch.qemu_args = options->qemu_args.items;
 	opts->launch.hooks = options->hooks.items;
+	opts->launch.probes = options->probes.items;
+	opts->launch.flags |= needs_no_code(options) ? QT_LAUNCH_PROBES_ONLY : 0;
 	opts->launch.flags |= options->deterministic ? QT_LAUNCH_DETERMINISTIC : 0;
 	opts->launch.flags |= options->paused ? QT_LAUNCH_PAUSED : 0;
 	if (options->paused && !opts->launch.control)

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "live/session.h"
+#include "live/probes.h"
 #include "live/socket.h"
 
 #define REQUEST_MAX_BYTES 65536
@@ -59,7 +59,9 @@ static int set_paused(struct session *session, bool paused, struct qt_error *err
 	if (session->detached)
 		return qt_fail(error, QT_EINVAL,
 			       "the selection has ended, and the guest runs on untraced");
-	if (atomic_exchange(&session->pipe.header->paused, paused) == paused)
+	bool triggered = !paused && atomic_exchange(&session->board->off, false);
+
+	if (atomic_exchange(&session->pipe.header->paused, paused) == paused && !triggered)
 		return 0;
 	return control_apply(session, error);
 }
@@ -81,8 +83,10 @@ static int run_off(struct session *session, const char *const *words, FILE *repl
 static int run_status(struct session *session, const char *const *words, FILE *reply,
 		      struct qt_error *error)
 {
+	bool off = session->pipe.header->paused || session->board->off || session->detached;
+
 	(void)words, (void)error;
-	fputs(session->pipe.header->paused || session->detached ? "off\n" : "on\n", reply);
+	fputs(off ? "off\n" : "on\n", reply);
 	return 0;
 }
 
@@ -94,6 +98,7 @@ static const struct {
 	{ "on", run_on },
 	{ "off", run_off },
 	{ "status", run_status },
+	{ "probe", probes_control, true },
 };
 
 static int run(struct session *session, const char *const *words, FILE *reply,

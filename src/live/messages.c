@@ -350,8 +350,7 @@ static int read_question(const struct reading *reading)
 {
 	struct live_process *process = reading->process;
 
-	memset(process->shared->answer, 0, sizeof(process->shared->answer));
-	return taps_answer(reading->session, process->process,
+	return taps_answer(reading->session,
 			   table_get(&process->mappings, reading->head->number - 1),
 			   (const void *)reading->head, process->shared->answer, reading->error);
 }

@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "catalog/catalog.h"
 #include "catalog/naming.h"
+#include "live/probes.h"
 
 /* A whole path, since the guest may change its folder before it execs; then the arguments. */
 static int write_hook(const char *spec, FILE *out, struct qt_error *error)
@@ -47,27 +48,33 @@ int taps_open(struct session *session, struct qt_error *error)
 	const struct qt_launch_opts *launch = &session->config.launch;
 	struct pipe_header *header = session->pipe.header;
 	bool has_hooks = launch->hooks && launch->hooks[0];
+	bool probes_only = launch->flags & QT_LAUNCH_PROBES_ONLY;
 
 	header->board = -1;
-	if (!has_hooks)
+	if (!has_hooks && !(launch->probes && launch->probes[0]) && !launch->control &&
+	    !probes_only)
 		return 0;
 	session->board = segment_create(BOARD_BYTES, &header->board);
 	if (!session->board)
 		return qt_fail(error, QT_ENOMEM, "cannot make shared memory: %s", strerror(errno));
 	session->board->reads_flags = has_hooks;
-	return has_hooks ? post_hooks(session->board, launch->hooks, error) : 0;
+	session->board->probes_only = probes_only;
+	int err = has_hooks ? post_hooks(session->board, launch->hooks, error) : 0;
+
+	return err ? err : probes_new(session, error);
 }
 
 int taps_begin(struct session *session, struct qt_error *error)
 {
-	(void)error;
-	if (session->board)
-		session->board->began = session->began;
-	return 0;
+	if (!session->board)
+		return 0;
+	session->board->began = session->began;
+	return probes_begin(session->probes, error);
 }
 
 void taps_close(struct session *session)
 {
+	probes_free(session->probes);
 	segment_detach(session->board);
 }
 
@@ -82,15 +89,82 @@ static void answer_symbol(const struct qt_trace *trace, const struct qt_mapping 
 	snprintf(answer->name, sizeof(answer->name), "%s", symbol ? symbol->name : "");
 }
 
-int taps_answer(struct session *session, const struct qt_process *process,
-		const struct qt_mapping *mapping, const struct message_question *question,
-		void *answer, struct qt_error *error)
+static void answer_frame(struct probes *probes, const struct qt_mapping *mapping, uint64_t address,
+			 struct frame_answer *answer)
 {
-	(void)process;
-	if (!session->board || question->kind != QUESTION_SYMBOL)
+	const struct abi *abi = abi_of(probes->arch, probes->system);
+	struct namer namer;
+	uint64_t offset;
+
+	answer->is_entry = naming_symbol_at(probes->trace, mapping, address, &offset) && !offset;
+	for (size_t cursor = 0;
+	     abi && !answer->known && naming_next(probes->trace, mapping, &cursor, &namer);) {
+		struct code_file *code = probes_code_file(probes, namer.module);
+
+		answer->known = code && code_file_frame(code, abi, address - namer.bias, answer);
+	}
+}
+
+/* Whether the call that would return to @address throws to there. */
+static bool is_landing_pad(const struct qt_trace *trace, const struct qt_mapping *mapping,
+			   uint64_t address)
+{
+	struct namer namer;
+
+	for (size_t cursor = 0; naming_next(trace, mapping, &cursor, &namer);) {
+		if (image_landing_pad(namer.image, address - 1 - namer.bias) ==
+		    address - namer.bias)
+			return true;
+	}
+	return false;
+}
+
+static int answer_question(struct probes *probes, const struct qt_mapping *mapping,
+			   const struct message_question *question, void *answer,
+			   struct qt_error *error)
+{
+	uint64_t address = question->address;
+
+	switch (question->kind) {
+	case QUESTION_SYMBOL:
+		answer_symbol(probes->trace, mapping, address, answer);
+		return 0;
+	case QUESTION_SITES:
+		return probes_find_sites(probes, mapping, answer, error);
+	case QUESTION_LANDING_PAD:
+		*(bool *)answer = is_landing_pad(probes->trace, mapping, address);
+		return 0;
+	case QUESTION_FRAME:
+		answer_frame(probes, mapping, address, answer);
+		return 0;
+	case QUESTION_KERNEL_LOADED:
+		return kernel_loaded(probes, address, error);
+	case QUESTION_KERNEL_MAPPED:
+		return kernel_mapped(probes, address, answer, error);
+	case QUESTION_KERNEL_TYPES:
+		return kernel_read_types(probes, address, error);
+	default:
 		return wire_damaged(error, "a question");
-	answer_symbol(session->feed.trace, mapping, question->address, answer);
-	return 0;
+	}
+}
+
+int taps_answer(struct session *session, const struct qt_mapping *mapping,
+		const struct message_question *question, void *answer, struct qt_error *error)
+{
+	/* The slot is the guest's to write on, so nothing is worked out there. */
+	union {
+		max_align_t aligned;
+		char bytes[PIPE_ANSWER_BYTES];
+	} own = { .bytes = { 0 } };
+
+	if (!session->board)
+		return wire_damaged(error, "a question");
+	pthread_mutex_lock(&session->probes->lock);
+	int err = answer_question(session->probes, mapping, question, &own, error);
+
+	pthread_mutex_unlock(&session->probes->lock);
+	memcpy(answer, &own, sizeof(own.bytes));
+	return err;
 }
 
 static int by_name(const void *a, const void *b)
@@ -150,7 +224,7 @@ int taps_finish(struct session *session, struct qt_error *error)
 	struct qt_trace *trace = session->feed.trace;
 	struct board *board = session->board;
 
-	if (board && (!define_counters(trace, board) ||
+	if (board && (!define_counters(trace, board) || probes_finish(session->probes) ||
 		      (board->unsettled && !catalog_define(trace, &limit))))
 		return qt_fail(error, QT_ENOMEM, "out of memory");
 	return 0;

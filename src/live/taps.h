@@ -11,10 +11,9 @@ int taps_open(struct session *session, struct qt_error *error);
 int taps_begin(struct session *session, struct qt_error *error);
 void taps_close(struct session *session);
 
-/* Fill @answer, which has PIPE_ANSWER_BYTES and is zeroed. @mapping may be NULL. */
-int taps_answer(struct session *session, const struct qt_process *process,
-		const struct qt_mapping *mapping, const struct message_question *question,
-		void *answer, struct qt_error *error);
+/* Fill @answer, which has PIPE_ANSWER_BYTES. @mapping may be NULL. */
+int taps_answer(struct session *session, const struct qt_mapping *mapping,
+		const struct message_question *question, void *answer, struct qt_error *error);
 
 /* The guest has ended: put what the board has counted in the catalog. */
 int taps_finish(struct session *session, struct qt_error *error);

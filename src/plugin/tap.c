@@ -8,6 +8,7 @@
 #include "plugin/inspect.h"
 #include "plugin/link.h"
 #include "plugin/mappings.h"
+#include "plugin/probes.h"
 
 /* So many notes in each period are handed over at once. More wait until their chunk is. */
 #define PROMPT_NOTES 32
@@ -56,6 +57,12 @@ bool taps_choose(struct translation *translation, bool wanted)
 {
 	pthread_mutex_lock(&translating);
 	inspect_locate(translation);
+	if (plugin.system)
+		task_find_kernel(translation);
+	if (plugin.board->has_probes)
+		probes_choose(translation);
+	else
+		returns_watch_arrival(translation);
 	return hooks_choose(translation, wanted && !plugin.board->probes_only);
 }
 

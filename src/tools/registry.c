@@ -35,6 +35,7 @@
 	TOOL(record) \
 	TOOL(howvec) \
 	TOOL(syscalls) \
+	TOOL(probe) \
 	TOOL(hook) \
 	TOOL(check) \
 	/* the end */

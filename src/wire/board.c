@@ -3,6 +3,7 @@
 #include "wire/pipe.h"
 
 _Static_assert(sizeof(struct symbol_answer) <= PIPE_ANSWER_BYTES, "an answer must fit its slot");
+_Static_assert(sizeof(struct frame_answer) <= PIPE_ANSWER_BYTES, "an answer must fit its slot");
 
 static size_t whole_lines(size_t size)
 {

@@ -25,6 +25,8 @@ struct board {
 	uint32_t reads_flags; /* something may read a register that QEMU keeps lazily */
 	uint64_t began; /* CLOCK_MONOTONIC */
 	_Atomic uint32_t has_probes, has_returns;
+	_Atomic uint32_t version; /* raised whenever the sites of probes change */
+	_Atomic uint32_t task_layout; /* a struct task_layout, once a Linux kernel's is known */
 	_Atomic uint32_t off; /* by a trigger: the reader drops what is captured */
 };
 
@@ -38,6 +40,49 @@ struct board_counter {
 /* What the plugin asks about an address, while its thread waits. */
 enum question {
 	QUESTION_SYMBOL, /* struct symbol_answer */
+	QUESTION_SITES, /* struct sites_answer, for all of its mapping */
+	QUESTION_LANDING_PAD, /* a byte: whether exceptions land at this return address */
+	QUESTION_FRAME, /* struct frame_answer */
+	QUESTION_KERNEL_LOADED, /* nothing: a kernel's image begins at this physical address */
+	QUESTION_KERNEL_MAPPED, /* struct types_answer: or at this virtual one, if it is not 0 */
+	QUESTION_KERNEL_TYPES, /* nothing: those bytes are at this offset of the board */
+};
+
+struct sites_answer {
+	uint32_t sites; /* struct posted_site, in the order of their addresses */
+	uint32_t count;
+};
+
+/* How to find one of the caller's registers. CFA is DWARF's canonical frame address. */
+struct frame_rule {
+	enum {
+		RULE_LOST,
+		RULE_REGISTER, /* reg plus offset */
+		RULE_SAVED, /* in memory, at the CFA plus offset */
+		RULE_VALUE, /* the CFA plus offset */
+	} kind;
+	uint8_t reg;
+	int32_t offset;
+};
+
+struct frame_answer {
+	bool known; /* the rules hold */
+	bool is_entry; /* a function begins here */
+	struct frame_rule cfa, link, registers[32];
+};
+
+/* Where the kernel keeps its BTF. The size is 0 if that is not needed. */
+struct types_answer {
+	uint64_t address;
+	uint32_t size;
+};
+
+/* How to find the name and pid of the task that a Linux kernel is running. */
+struct task_layout {
+	char reg[16];
+	bool per_cpu; /* the register is not the task, but the base of a pointer to it */
+	uint64_t current; /* that pointer's offset */
+	uint32_t pid, comm; /* offsets in the task */
 };
 
 /* With no name, there is no symbol there. */

@@ -190,7 +190,8 @@ static void take_events_before(struct walk *walk, const struct qt_insn *insn)
 {
 	for (const struct qt_event *event; (event = event_by(walk, walk->at.insn)); walk->event++) {
 		if ((event->insn == walk->at.insn && event->access > walk->at.access) ||
-		    (event->kind == QT_EVENT_PROBE && event->address == insn->pc))
+		    ((event->kind == QT_EVENT_PROBE || event->kind == QT_EVENT_STACK) &&
+		     event->address == insn->pc))
 			break;
 		take_event(walk, event);
 	}

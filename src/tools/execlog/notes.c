@@ -1,6 +1,8 @@
 /* Events in words. */
 #include <inttypes.h>
 
+#include <qtrail/probe.h>
+
 #include "base/array.h"
 #include "tools/execlog/execlog.h"
 
@@ -134,6 +136,22 @@ static void describe_break(const struct qt_trace *trace, const struct qt_event *
 		text_add(text, ": %.*s", (int)event->size, (const char *)event->data);
 }
 
+static void describe_probe(const struct qt_chunk *chunk, const struct qt_event *event,
+			   struct text *text)
+{
+	bool stack = event->kind == QT_EVENT_STACK;
+
+	text_add(text, stack ? "stack " : "probe ");
+	int err =
+		qt_probe_print(chunk, event, stack ? QT_PROBE_ARGS : QT_PROBE_LINE, &text->buffer);
+
+	text->failed |= err == -QT_ENOMEM;
+	if (err == -QT_ECORRUPT) {
+		text_add(text, "%s", name_of(chunk->trace, QT_DEFINE_PROBE, event->number));
+		add_data(event, text);
+	}
+}
+
 void describe_event(const struct qt_chunk *chunk, const struct qt_event *event, struct text *text)
 {
 	static const char *const plain[] = {
@@ -174,8 +192,8 @@ void describe_event(const struct qt_chunk *chunk, const struct qt_event *event, 
 		text_add(text, event->address ? "gap from 0x%" PRIx64 : "gap", event->address);
 		break;
 	case QT_EVENT_PROBE:
-		text_add(text, "probe %s", name_of(trace, QT_DEFINE_PROBE, event->number));
-		add_data(event, text);
+	case QT_EVENT_STACK:
+		describe_probe(chunk, event, text);
 		break;
 	case QT_EVENT_USER:
 		text_add(text, "hook %u, 0x%" PRIx64 ", 0x%" PRIx64, event->number, event->address,

@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "plugin/probes.h"
+
+#include "base/map.h"
+#include "plugin/control.h"
+
+#define MAX_FRAMES 64
+
+/* What qtrail has said of each mapping, by its name. Only translation uses these two. */
+static struct map answers;
+static uint32_t answers_version;
+
+static pthread_mutex_t redirecting = PTHREAD_MUTEX_INITIALIZER;
+static GPtrArray *redirected; /* of struct posted_site */
+
+static bool read_register(void *hit, uint32_t reg, uint64_t *value)
+{
+	return inspect_register(hit, reg, value);
+}
+
+static bool read_argument(void *hit, uint32_t number, uint64_t *value)
+{
+	return inspect_argument(hit, number, value);
+}
+
+static const char *symbol_at(uint64_t address, uint64_t *start, uint64_t *size)
+{
+	const struct symbol_answer *symbol = tap_symbol_at(address);
+
+	if (!symbol)
+		return NULL;
+	*start = symbol->start;
+	*size = symbol->size;
+	return symbol->name;
+}
+
+static struct probed_guest guest = {
+	.read_register = read_register,
+	.read_argument = read_argument,
+	.read_memory = inspect_memory,
+	.symbol_at = symbol_at,
+};
+
+/* A chunk is dropped or kept whole, so where that changes a new one begins. */
+static bool is_recording(struct hit *hit)
+{
+	bool off = atomic_load_explicit(&plugin.board->off, memory_order_relaxed);
+
+	if (hit->stream->dropping != off && hit->insn == BETWEEN_BLOCKS)
+		stream_publish(hit->stream, 0);
+	else if (hit->stream->dropping != off)
+		stream_split(hit->stream, hit->insn, false);
+	return !off && !control_paused();
+}
+
+static void switch_recording(struct hit *hit, bool on)
+{
+	if (atomic_exchange(&plugin.board->off, !on) == on)
+		streams_interrupt();
+	if (on && control_paused() && atomic_exchange(&plugin.pipe.header->paused, false)) {
+		plugin.pipe.header->generation++;
+		futex_wake(&plugin.pipe.header->command);
+		taps_retranslate();
+	}
+	is_recording(hit);
+}
+
+static void add_event(struct hit *hit, enum qt_event_kind kind, const struct posted_site *site,
+		      const void *data, size_t size)
+{
+	if (!is_recording(hit))
+		return;
+	uint64_t now = monotonic_ns();
+	struct note note = {
+		.kind = (uint16_t)kind,
+		.size = (uint32_t)size,
+		.number = site->number,
+		.address = hit->public.pc,
+		.value = now - plugin.board->began,
+	};
+
+	tap_note(hit, note, data, now);
+}
+
+static void add_stack(struct hit *hit, const struct posted_site *site, const struct record *record)
+{
+	uint8_t data[sizeof(record->head) + MAX_FRAMES * sizeof(uint64_t)];
+	uint64_t frames[MAX_FRAMES];
+	size_t size = backtrace_at(hit, frames, MAX_FRAMES) * sizeof(*frames);
+
+	memcpy(mempcpy(data, &record->head, sizeof(record->head)), frames, size);
+	add_event(hit, QT_EVENT_STACK, site, data, sizeof(record->head) + size);
+}
+
+static void add_to_hist(struct hit *hit, const struct posted_trigger *trigger,
+			const struct record *record)
+{
+	const struct posted_hist *hist = posted(trigger->hist);
+	uint64_t frames[HIST_FRAMES] = { 0 };
+
+	if (hist->paused)
+		return;
+	if (trigger->spec.has_stack)
+		backtrace_at(hit, frames, HIST_FRAMES);
+	hist_add(&trigger->spec, posted(hist->table), record, frames);
+}
+
+/* As in Linux, a trigger that would change nothing does not use up its count. */
+static bool is_idle(const struct posted_trigger *trigger)
+{
+	bool on = !plugin.board->off && !control_paused();
+	const struct posted_event *event = posted(trigger->event);
+
+	if (event)
+		return event->enabled == (trigger->command == TRIGGER_ENABLE);
+	return trigger->command != TRIGGER_HIST && on == (trigger->command == TRIGGER_TRACEON);
+}
+
+static bool take_firing(struct posted_trigger *trigger)
+{
+	int64_t left = trigger->firings;
+
+	while (left && left != TRIGGER_UNLIMITED &&
+	       !atomic_compare_exchange_weak(&trigger->firings, &left, left - 1))
+		;
+	return left;
+}
+
+/* Two commands come @after the event is recorded, and the others before. */
+static void run_triggers(struct hit *hit, const struct posted_site *site, uint32_t first,
+			 const struct record *record, bool after)
+{
+	for (struct posted_trigger *trigger = posted(first); trigger;
+	     trigger = posted(trigger->next)) {
+		enum trigger_command command = trigger->command;
+
+		if ((command == TRIGGER_TRACEOFF || command == TRIGGER_STACKTRACE) != after ||
+		    is_idle(trigger) ||
+		    (trigger->filter && !filter_passes(posted(trigger->filter), record, &guest)) ||
+		    !take_firing(trigger))
+			continue;
+		if (trigger->event)
+			((struct posted_event *)posted(trigger->event))->enabled =
+				command == TRIGGER_ENABLE;
+		else if (command == TRIGGER_HIST)
+			add_to_hist(hit, trigger, record);
+		else if (command == TRIGGER_STACKTRACE)
+			add_stack(hit, site, record);
+		else
+			switch_recording(hit, command == TRIGGER_TRACEON);
+	}
+}
+
+void probe_fire(struct hit *hit, const struct posted_site *site, const struct anchor *anchors,
+		uint64_t function)
+{
+	const struct posted_event *event = posted(site->event);
+	struct posted_tally *tally = posted(site->tally);
+	uint32_t triggers = event->triggers;
+	uint32_t filter = event->filter;
+	struct record record;
+
+	if (tally->removed || (!event->enabled && !triggers))
+		return;
+	atomic_fetch_add_explicit(&tally->hits, 1, memory_order_relaxed);
+	record.head = (struct record_head){ .type = event->id };
+	task_describe(hit, &record.head);
+	record_fetch(&record, posted(site->probe), anchors, &guest, hit, function, hit->public.pc);
+	run_triggers(hit, site, triggers, &record, false);
+	if (event->enabled && (!filter || filter_passes(posted(filter), &record, &guest)))
+		add_event(hit, QT_EVENT_PROBE, site, record.bytes, record.size);
+	run_triggers(hit, site, triggers, &record, true);
+}
+
+static void on_probe(struct qt_hit *hit, void *data)
+{
+	const struct posted_site *site = data;
+
+	probe_fire(hit_of(hit), site, posted(site->anchors), 0);
+}
+
+void probes_redirect(const struct posted_site *site, uint64_t address)
+{
+	bool known = false;
+
+	pthread_mutex_lock(&redirecting);
+	if (!redirected)
+		redirected = g_ptr_array_new();
+	for (guint i = 0; i < redirected->len && !known; i++) {
+		const struct posted_site *other = redirected->pdata[i];
+
+		known = other->address == address && other->tally == site->tally;
+	}
+	if (!known) {
+		struct posted_site *copy = g_memdup2(site, sizeof(*site));
+
+		copy->address = address;
+		copy->indirect = false;
+		g_ptr_array_add(redirected, copy);
+	}
+	pthread_mutex_unlock(&redirecting);
+	if (!known)
+		taps_retranslate();
+}
+
+static void tap_site(const struct translation *translation, struct posted_site *site)
+{
+	const struct probe *probe = posted(site->probe);
+
+	for (uint32_t i = 0; i < translation->insn_count; i++) {
+		if (translation->insns[i].pc == site->address)
+			tap_call(i, probe->returns || site->indirect ? returns_enter : on_probe,
+				 site);
+	}
+}
+
+static struct sites_answer sites_near(const struct translation *translation)
+{
+	uint32_t version = plugin.board->version;
+
+	if (version != answers_version)
+		map_free(&answers);
+	answers_version = version;
+	struct sites_answer *answer = map_find(&answers, translation->mapping);
+
+	if (!answer) {
+		answer = map_insert(&answers, translation->mapping, sizeof(*answer));
+		if (!answer)
+			plugin_die("QEMU is out of memory");
+		tap_ask(QUESTION_SITES, translation->insns[0].pc, answer, sizeof(*answer));
+	}
+	return *answer;
+}
+
+void probes_choose(struct translation *translation)
+{
+	uint64_t last = translation->insns[translation->insn_count - 1].pc;
+
+	guest.big_endian = plugin.arch->big_endian;
+	struct sites_answer answer = sites_near(translation);
+	struct posted_site *sites = posted(answer.sites);
+	uint32_t low = 0;
+
+	for (uint32_t high = answer.count; low < high;) {
+		uint32_t middle = (low + high) / 2;
+
+		if (sites[middle].address < translation->insns[0].pc)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	returns_watch_arrival(translation);
+	for (; low < answer.count && sites[low].address <= last; low++)
+		tap_site(translation, &sites[low]);
+	pthread_mutex_lock(&redirecting);
+	for (guint i = 0; redirected && i < redirected->len; i++)
+		tap_site(translation, redirected->pdata[i]);
+	pthread_mutex_unlock(&redirecting);
+	returns_watch_branch(translation);
+}

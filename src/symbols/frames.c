@@ -1,0 +1,162 @@
+#include "symbols/frames.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#define S390_SAVE_AREA 160
+
+static void note_entries(struct code_file *code, const struct elf_file *file)
+{
+	int machine = file->header.e_machine;
+	GElf_Shdr header;
+	GElf_Sym sym;
+
+	for (Elf_Scn *section = NULL; file->elf && (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		for (int i = 1; data && gelf_getsym(data, i, &sym); i++) {
+			struct entry_facts facts = {
+				header.sh_type == SHT_DYNSYM,
+				GELF_ST_TYPE(sym.st_info) == STT_GNU_IFUNC,
+				machine == EM_PPC64 ? PPC64_LOCAL_ENTRY_OFFSET(sym.st_other) : 0,
+			};
+			uint64_t mode_bit = machine == EM_ARM || machine == EM_MIPS;
+
+			if (sym.st_shndx == SHN_UNDEF ||
+			    !(facts.exported || facts.indirect || facts.local_entry))
+				continue;
+			struct entry_facts *known =
+				map_insert(&code->entries, sym.st_value & ~mode_bit, sizeof(facts));
+
+			if (known) {
+				known->exported |= facts.exported;
+				known->indirect |= facts.indirect;
+				known->local_entry |= facts.local_entry;
+			}
+		}
+	}
+}
+
+void code_file_open(struct code_file *code, const struct qt_module *module, const char *sysroot)
+{
+	GElf_Shdr header;
+
+	*code = (struct code_file){ 0 };
+	if (elf_find_module(&code->file, module, sysroot) &&
+	    !elf_file_section(&code->file, ".debug_info", &header))
+		elf_find_debug(&code->debug, &code->file, module, sysroot);
+	note_entries(code, &code->file);
+	note_entries(code, &code->debug);
+}
+
+void code_file_close(struct code_file *code)
+{
+	if (code->eh_frame)
+		dwarf_cfi_end(code->eh_frame);
+	dwarf_end(code->dwarf);
+	map_free(&code->entries);
+	elf_file_close(&code->file);
+	elf_file_close(&code->debug);
+}
+
+struct entry_facts code_file_entry(const struct code_file *code, uint64_t address)
+{
+	const struct entry_facts *facts = map_find(&code->entries, address);
+
+	return facts ? *facts : (struct entry_facts){ 0 };
+}
+
+bool code_file_address(const struct code_file *code, uint64_t offset, uint64_t *address)
+{
+	GElf_Phdr segment;
+
+	for (size_t i = 0; elf_file_segment(&code->file, PT_LOAD, &i, &segment);) {
+		*address = segment.p_vaddr + offset - segment.p_offset;
+		if (offset - segment.p_offset < segment.p_memsz)
+			return true;
+	}
+	return false;
+}
+
+Dwarf *code_file_dwarf(struct code_file *code)
+{
+	if (!code->cfi_opened && code->file.elf) {
+		code->eh_frame = dwarf_getcfi_elf(code->file.elf);
+		code->dwarf = dwarf_begin_elf(code->debug.elf ? code->debug.elf : code->file.elf,
+					      DWARF_C_READ, NULL);
+	}
+	code->cfi_opened = true;
+	return code->dwarf;
+}
+
+static struct frame_rule in_register(uint64_t reg, uint64_t offset)
+{
+	return (struct frame_rule){ reg <= ABI_LINK ? RULE_REGISTER : RULE_LOST, (uint8_t)reg,
+				    (int32_t)offset };
+}
+
+/* libdw gives each rule as an expression. @same is for a register that the frame leaves alone. */
+static struct frame_rule rule_for(Dwarf_Frame *frame, int reg, struct frame_rule same,
+				  struct frame_rule undefined)
+{
+	struct frame_rule rule = { RULE_LOST };
+	Dwarf_Op own[3];
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, reg, own, &ops, &count))
+		return rule;
+	if (!count)
+		return ops ? undefined : same;
+	if (count == 1 && ops[0].atom == DW_OP_regx)
+		return in_register(ops[0].number, 0);
+	if (ops[0].atom != DW_OP_call_frame_cfa)
+		return rule;
+	rule.kind = RULE_SAVED;
+	for (size_t i = 1; i < count; i++) {
+		if (ops[i].atom == DW_OP_plus_uconst)
+			rule.offset = (int32_t)ops[i].number;
+		else
+			rule.kind = ops[i].atom == DW_OP_stack_value ? RULE_VALUE : RULE_LOST;
+	}
+	return rule;
+}
+
+bool code_file_frame(struct code_file *code, const struct abi *abi, uint64_t address,
+		     struct frame_answer *out)
+{
+	Dwarf *dwarf = code_file_dwarf(code);
+	Dwarf_Frame *frame = NULL;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_cfi_addrframe(code->eh_frame, address, &frame) &&
+	    dwarf_cfi_addrframe(dwarf ? dwarf_getcfi(dwarf) : NULL, address, &frame))
+		return false;
+	if (!dwarf_frame_cfa(frame, &ops, &count) && count == 1 && ops->atom == DW_OP_bregx)
+		out->cfa = in_register(ops->number, ops->number2);
+	/* libdw has no defaults for some guests, so there "undefined" only means "not saved". */
+	struct frame_rule linked = in_register(abi->link, 0);
+	int machine = code->file.header.e_machine;
+	bool has_defaults = machine != EM_MIPS && machine != EM_LOONGARCH;
+
+	out->link = rule_for(frame, dwarf_frame_info(frame, NULL, NULL, NULL), linked,
+			     has_defaults && machine != EM_PPC && machine != EM_PPC64
+				     ? (struct frame_rule){ RULE_LOST }
+				     : linked);
+	for (int reg = 0; reg < (int)QT_COUNT(out->registers); reg++) {
+		struct frame_rule same = in_register((uint64_t)reg, 0);
+
+		out->registers[reg] = reg == abi->link ? (struct frame_rule){ RULE_LOST }
+						       : rule_for(frame, reg, same, same);
+	}
+	if (out->registers[abi->stack].kind != RULE_SAVED)
+		out->registers[abi->stack] =
+			(struct frame_rule){ RULE_VALUE,
+					     .offset = machine == EM_S390 ? -S390_SAVE_AREA : 0 };
+	free(frame);
+	return true;
+}

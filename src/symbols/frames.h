@@ -1,0 +1,41 @@
+/* What probes need of a module's file beyond names. One thread at a time. */
+#ifndef SYMBOLS_FRAMES_H
+#define SYMBOLS_FRAMES_H
+
+#include <elfutils/libdw.h>
+
+#include "arch/abi.h"
+#include "base/map.h"
+#include "symbols/elf_file.h"
+#include "wire/board.h"
+
+struct entry_facts {
+	bool exported;
+	bool indirect; /* it returns the function to use */
+	uint8_t local_entry; /* how far in callers within the module begin */
+};
+
+struct code_file {
+	struct elf_file file, debug;
+	struct map entries; /* by address: struct entry_facts */
+	bool cfi_opened;
+	Dwarf *dwarf;
+	Dwarf_CFI *eh_frame;
+};
+
+/* A file that is missing gives one that knows nothing. */
+void code_file_open(struct code_file *code, const struct qt_module *module, const char *sysroot);
+void code_file_close(struct code_file *code);
+
+/* Addresses are as linked. */
+struct entry_facts code_file_entry(const struct code_file *code, uint64_t address);
+bool code_file_address(const struct code_file *code, uint64_t offset, uint64_t *address);
+
+/* The file's DWARF, or that of its debug file; or NULL. */
+Dwarf *code_file_dwarf(struct code_file *code);
+
+/* How to find the caller's registers at @address. False if the CFI does not cover it. */
+bool code_file_frame(struct code_file *code, const struct abi *abi, uint64_t address,
+		     struct frame_answer *out);
+
+#endif
