@@ -58,7 +58,7 @@ def test_events_are_chosen_for_each_instruction(qtrail, engine):
     assert [(row["number"], row["address"], row["data"]) for row in tables["records"]] == \
         [(0b111, hex(program.address("data")), program.read(store, 4).hex())] * 100
     lines = qtrail("execlog", "-i", trace).stdout.splitlines()
-    after = [lines[i + 1] for i, line in enumerate(lines) if line.startswith("# hook 7")]
+    after = [lines[i + 1] for i, line in enumerate(lines) if ": hook 7" in line]
     assert len(after) == 100 and all(f"{store:#x}" in line for line in after)
 
 

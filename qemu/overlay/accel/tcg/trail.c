@@ -190,6 +190,8 @@ static void retranslate(void)
     cpu_list_lock();
     CPU_FOREACH(cpu) {
         async_safe_run_on_cpu(cpu, do_retranslate, RUN_ON_CPU_NULL);
+        /* Then no return reaches an old block that tests for no exit. */
+        tcg_flush_jmp_cache(cpu);
     }
     cpu_list_unlock();
 }
