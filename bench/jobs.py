@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from . import probes
 from .case import PRODUCT, Case, instructions
 from .tools import QTRAIL, Command, checksum, load_summer
 from .workloads import GUESTS, REAL, times
@@ -111,6 +112,16 @@ def window(number: int) -> dict[str, Job]:
             f"champsim-{number}": Job(champsim, runs_guest=False)}
 
 
+def cold(count: int) -> Job:
+    return Job(lambda case: case.live("probe", "-f", str(probes.cold_probes(case, count))))
+
+
+def hits(name: str, kind: str, fields: str) -> dict[str, Job]:
+    """A probe on the function that is called, and on one that is not."""
+    return {name: Job(live("probe", "-e", f"{kind} add {fields}").command, probes.calls),
+            f"{name}-none": live("probe", "-e", f"{kind} abort {fields}")}
+
+
 STOCK = Job(Case.untraced)
 PATCHED = Job(lambda case: case.untraced(stock=False))
 
@@ -175,6 +186,20 @@ SUITES = {
         "live-exec": counted(consume("exec")),
         "seek": Job(seek, runs_guest=False),
     }, programs=("loop",)),
+    "probes": Suite("Probes that are never hit", {
+        "stock": STOCK,
+        "patched": PATCHED,
+        "cold-1": cold(1),
+        "cold-1000": cold(1000),
+        "cold-return": live("probe", "-e", "r abort $retval"),
+    }),
+    "hits": Suite("Printing two registers at each call", {
+        "stock": STOCK,
+        **hits("probe", "p", "a=%x0 b=%x1"),
+        **hits("return", "r", "a=$arg1 sum=$retval"),
+        "gdb": Job(lambda case: probes.dprintf(case, "add"), probes.gdb_calls, runs_guest=False),
+        "gdb-none": Job(lambda case: probes.dprintf(case, "abort"), runs_guest=False),
+    }, programs=("calls",)),
     "start": Suite("A trivial guest", {
         "stock": STOCK,
         "live-exec": consume("exec"),
@@ -225,6 +250,14 @@ GOALS = [
     Goal("gshare, million branches a second", "files", "gshare", "rate", at_least=150),
     Goal("TAGE-SC-L, million branches a second", "files", "tage-sc-l", "rate", at_least=8),
     Goal("Python, over C", "python", "python", over="c", at_most=2),
+    Goal("a probe that is never hit, over patched", "probes", "cold-1", over="patched",
+         at_most=1.03),
+    Goal("the same for a return probe", "probes", "cold-return", over="patched", at_most=1.03),
+    Goal("1,000 such probes, over one", "probes", "cold-1000", over="cold-1", at_most=1.02),
+    Goal("nanoseconds for a probe's hit", "hits", "probe", "each", at_most=100),
+    Goal("the same for a return probe", "hits", "return", "each"),
+    Goal("a hit, times as cheap as gdb's `dprintf`", "hits", "gdb", "each", over="probe",
+         at_least=2000),
     Goal("the loop, million instructions a second", "loop", "live-exec", "rate"),
     Goal("seconds to seek late in the loop", "loop", "seek", at_most=0.1),
     Goal("seconds added to a trivial guest", "start", "record-mem", "added", at_most=0.02),

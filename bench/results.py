@@ -33,8 +33,13 @@ class Results:
             stock = self.medians(suite, "stock")
             return {case: wall - stock[case] for case, wall in self.medians(suite, job).items()
                     if case in stock}
-        values = {case: median(value(sample, measure) for sample in samples)
-                  for case, samples in self.cases(suite, job).items()}
+        if measure == "each":  # nanoseconds for each of its count, beyond those of JOB-none
+            idle = self.medians(suite, f"{job}-none")
+            values = {case: (wall - idle[case]) * 1e9 / self.cases(suite, job)[case][0].count
+                      for case, wall in self.medians(suite, job).items() if case in idle}
+        else:
+            values = {case: median(value(sample, measure) for sample in samples)
+                      for case, samples in self.cases(suite, job).items()}
         if not over:
             return values
         base = self.medians(suite, over, measure)

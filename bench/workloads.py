@@ -65,6 +65,11 @@ def loop(guest: str, scale: float) -> Command:
     return [program, str(times(scale, 500_000_000))]
 
 
+def calls(guest: str, scale: float) -> Command:
+    program = compiled(f"calls-{guest}", f"{guest}-linux-gnu-gcc", "-static", SOURCES / "calls.c")
+    return [program, str(times(scale, 5_000_000))]
+
+
 def trivial(guest: str, scale: float) -> Command:
     return loop(guest, 0)
 
@@ -72,5 +77,5 @@ def trivial(guest: str, scale: float) -> Command:
 REAL = ("xz", "bzip2", "sqlite3", "lua", "python", "xz-threads")
 WORKLOADS: dict[str, Workload] = {
     "xz": xz, "bzip2": bzip2, "sqlite3": sqlite3, "lua": lua, "python": python,
-    "xz-threads": xz_threads, "loop": loop, "trivial": trivial,
+    "xz-threads": xz_threads, "loop": loop, "calls": calls, "trivial": trivial,
 }

@@ -44,7 +44,7 @@ packages_for() {
 			s390x-linux-gnu:s390x sparc64-linux-gnu:sparc64 m68k-linux-gnu:m68k
 		;;
 	bench)
-		echo python3 python3-numpy valgrind
+		echo python3 python3-numpy valgrind gdb-multiarch
 		cross x86-64-linux-gnu:amd64 aarch64-linux-gnu:arm64 riscv64-linux-gnu:riscv64
 		;;
 	*)

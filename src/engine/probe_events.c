@@ -1,29 +1,13 @@
-/* Probe events in words. A definition's text is compiled again to learn its fields. */
+/* Probe events in words. */
 #include <qtrail/probe.h>
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include <qtrail/symbols.h>
 
-#include "base/array.h"
-#include "catalog/catalog.h"
-#include "catalog/table.h"
-#include "probe/record.h"
+#include "engine/probe_layout.h"
 
 #define NUMBER_SIZE 24
-
-struct layout {
-	const struct probe *probe; /* NULL if the text is no definition */
-	const char *place; /* name+0x0/0x90, or NULL */
-	size_t function_length; /* of the name in that */
-};
-
-struct layouts {
-	pthread_mutex_t lock;
-	struct arena arena;
-	struct table table; /* by the definition's number */
-};
 
 struct printer {
 	const struct qt_chunk *chunk;
@@ -32,68 +16,6 @@ struct printer {
 	bool json;
 	int err;
 };
-
-static void *make_layouts(const struct qt_trace *trace)
-{
-	struct layouts *layouts = calloc(1, sizeof(*layouts));
-
-	(void)trace;
-	if (layouts)
-		pthread_mutex_init(&layouts->lock, NULL);
-	return layouts;
-}
-
-static void free_layouts(void *extra)
-{
-	struct layouts *layouts = extra;
-
-	pthread_mutex_destroy(&layouts->lock);
-	arena_free(&layouts->arena);
-	free(layouts);
-}
-
-static bool add_layout(struct layouts *layouts, const struct qt_info *info, const char *text)
-{
-	struct layout *layout = arena_alloc(&layouts->arena, sizeof(*layout));
-	const char *comment = strstr(text, " # ");
-	struct complaint complaint;
-	char *line = strdup(text);
-	bool added = line && layout;
-
-	if (added) {
-		struct probe *probe = probe_parse(probe_tidy(line), arch_find(info->target),
-						  info->system, &complaint);
-
-		if (probe && !probe->removes)
-			layout->probe = arena_copy(&layouts->arena, probe, probe_size(probe));
-		if (comment && strrchr(comment, '+')) {
-			layout->place = comment + strlen(" # ");
-			layout->function_length = (size_t)(strrchr(comment, '+') - layout->place);
-		}
-		added = table_add(&layouts->table, &layouts->arena, layout);
-		free(probe);
-	}
-	free(line);
-	return added;
-}
-
-static const struct layout *layout_of(const struct qt_trace *trace, uint32_t number)
-{
-	struct layouts *layouts = catalog_extra(trace, CATALOG_PROBES, make_layouts, free_layouts);
-	const struct layout *layout = layouts ? table_get(&layouts->table, number) : NULL;
-	const struct qt_definition *next;
-
-	if (!layout && layouts) {
-		pthread_mutex_lock(&layouts->lock);
-		while ((next = qt_trace_definition(trace, QT_DEFINE_PROBE,
-						   table_count(&layouts->table))) &&
-		       add_layout(layouts, qt_trace_info(trace), next->text))
-			;
-		pthread_mutex_unlock(&layouts->lock);
-		layout = table_get(&layouts->table, number);
-	}
-	return layout && layout->probe ? layout : NULL;
-}
 
 /* NULL unless the event is whole. */
 static const struct layout *layout_for(const struct qt_trace *trace, const struct qt_event *event)
@@ -106,12 +28,13 @@ static const struct layout *layout_for(const struct qt_trace *trace, const struc
 
 void qt_probe_task(const struct qt_event *event, struct qt_probe_task *out)
 {
-	struct record_head head = { .pid = -1 };
+	const char *head = event->data;
 
-	if (event->size >= sizeof(head))
-		memcpy(&head, event->data, sizeof(head));
-	*out = (struct qt_probe_task){ head.pid };
-	memcpy(out->comm, head.comm, sizeof(head.comm));
+	*out = (struct qt_probe_task){ -1 };
+	if (event->size < sizeof(struct record_head))
+		return;
+	memcpy(&out->pid, head + offsetof(struct record_head, pid), sizeof(out->pid));
+	memcpy(out->comm, head + offsetof(struct record_head, comm), PROBE_COMM_SIZE);
 }
 
 int qt_probe_number(const struct qt_trace *trace, const struct qt_event *event, const char *name,
@@ -127,19 +50,28 @@ int qt_probe_number(const struct qt_trace *trace, const struct qt_event *event, 
 	return field_faulted(&field, event->data) ? -QT_EMISSING : 0;
 }
 
-static void put_bytes(struct printer *printer, const char *text, size_t size)
+/* Room for @size bytes at the end of the output, or NULL. */
+static inline char *room(struct printer *printer, size_t size)
 {
 	struct qt_buffer *out = printer->out;
 
-	if (out->capacity - out->size <= size && !qt_buffer_reserve(out, size + 1)) {
-		printer->err = -QT_ENOMEM;
-		return;
-	}
-	memcpy(out->data + out->size, text, size);
-	out->size += size;
+	if (out->capacity - out->size > size || qt_buffer_reserve(out, size + 1))
+		return out->data + out->size;
+	printer->err = -QT_ENOMEM;
+	return NULL;
 }
 
-static void put(struct printer *printer, const char *text)
+static inline void put_bytes(struct printer *printer, const char *text, size_t size)
+{
+	char *to = room(printer, size);
+
+	if (to) {
+		memcpy(to, text, size);
+		printer->out->size += size;
+	}
+}
+
+static inline void put(struct printer *printer, const char *text)
 {
 	put_bytes(printer, text, strlen(text));
 }
@@ -154,15 +86,19 @@ static void put_escaped(struct printer *printer, const char *text, size_t size)
 static inline void put_number(struct printer *printer, const char *prefix, uint64_t value,
 			      unsigned base)
 {
-	char digits[NUMBER_SIZE];
-	char *at = digits + sizeof(digits);
+	char *to = room(printer, NUMBER_SIZE);
+	size_t size = base == 16 ? (67U - (unsigned)__builtin_clzll(value | 1)) / 4 : 1;
 
+	if (!to)
+		return;
+	for (uint64_t rest = value; base != 16 && (rest /= base);)
+		size++;
+	memcpy(to, prefix, strlen(prefix));
+	to += strlen(prefix) + size;
+	printer->out->size += strlen(prefix) + size;
 	do
-		*--at = "0123456789abcdef"[value % base];
+		*--to = "0123456789abcdef"[value % base];
 	while (value /= base);
-	at -= strlen(prefix);
-	memcpy(at, prefix, strlen(prefix));
-	put_bytes(printer, at, (size_t)(digits + sizeof(digits) - at));
 }
 
 /* The symbol is looked up @back bytes earlier, as a return address may lie past its function. */
@@ -205,41 +141,55 @@ static void put_value(struct printer *printer, const struct probe_arg *arg,
 	} else if (arg->type == TYPE_SIGNED || arg->type == TYPE_UNSIGNED) {
 		put_number(printer, "", value, 10);
 	} else {
-		put_bytes(printer, quote ? quote : "", quote != NULL);
+		if (quote)
+			put_bytes(printer, quote, 1);
 		if (arg->type == TYPE_HEX)
 			put_number(printer, "0x", value, 16);
 		else if (arg->type == TYPE_SYMBOL)
 			put_symbol(printer, value, 0, true);
 		else
 			put_escaped(printer, text, length);
-		put_bytes(printer, quote ? quote : "", quote != NULL);
+		if (quote)
+			put_bytes(printer, quote, 1);
 	}
 }
 
-static void put_args(struct printer *printer, const struct probe *probe)
+static void put_array(struct printer *printer, const struct probe *probe,
+		      const struct probe_arg *arg)
 {
-	bool json = printer->json;
+	put(printer, printer->json ? "[" : "{");
+	for (uint32_t element = 0; element < arg->count; element++) {
+		struct field field = field_of(probe, arg, element);
 
-	for (uint32_t i = 0; i < probe->arg_count; i++) {
-		const struct probe_arg *arg = &probe->args[i];
+		if (element)
+			put(printer, ",");
+		put_value(printer, arg, &field);
+	}
+	put(printer, printer->json ? "]" : "}");
+}
 
-		if (json)
+/* In text, with a space before the first if @spaced. */
+static void put_args(struct printer *printer, const struct layout *layout, bool spaced)
+{
+	for (uint32_t i = 0; i < layout->probe->arg_count; i++) {
+		const struct probe_arg *arg = &layout->probe->args[i];
+		const struct column *column = &layout->columns[i];
+		bool bare = !i && !spaced;
+		char *to;
+
+		if (printer->json) {
 			put(printer, i ? ", \"" : "\"");
-		else if (i)
-			put(printer, " ");
-		put(printer, arg->name);
-		put(printer, json ? "\": " : "=");
-		if (arg->count)
-			put(printer, json ? "[" : "{");
-		for (uint32_t element = 0; element < arg_elements(arg); element++) {
-			struct field field = field_of(probe, arg, element);
-
-			if (element)
-				put(printer, ",");
-			put_value(printer, arg, &field);
+			put(printer, arg->name);
+			put(printer, "\": ");
+		} else if ((to = room(printer, LABEL_SIZE))) {
+			/* A fixed size is quicker. */
+			memcpy(to, column->label + bare, LABEL_SIZE - 1);
+			printer->out->size += column->label_size - bare;
 		}
 		if (arg->count)
-			put(printer, json ? "]" : "}");
+			put_array(printer, layout->probe, arg);
+		else
+			put_value(printer, arg, &column->field);
 	}
 }
 
@@ -304,15 +254,18 @@ int qt_probe_print(const struct qt_chunk *chunk, const struct qt_event *event,
 		return -QT_ECORRUPT;
 	} else if (part == QT_PROBE_PLACE) {
 		put_place(&printer, layout);
+	} else if (part == QT_PROBE_LINE && layout->lead) {
+		put_bytes(&printer, layout->lead, layout->lead_size);
+		put_args(&printer, layout, true);
 	} else if (part == QT_PROBE_LINE) {
 		put(&printer, layout->probe->event);
 		put(&printer, ": (");
 		put_place(&printer, layout);
-		put(&printer, layout->probe->arg_count ? ") " : ")");
-		put_args(&printer, layout->probe);
+		put(&printer, ")");
+		put_args(&printer, layout, true);
 	} else {
 		put(&printer, printer.json ? "{" : "");
-		put_args(&printer, layout->probe);
+		put_args(&printer, layout, false);
 		put(&printer, printer.json ? "}" : "");
 	}
 	return printer.err;

@@ -31,10 +31,10 @@ void probes_print_profile(const struct probes *probes, FILE *out)
 			continue;
 		if (tally->probe->file)
 			fprintf(out, "  %s %-44s %15" PRIu64 "\n", tally->probe->probe->module,
-				event, counts->hits);
+				event, tally_hits(counts));
 		else
-			fprintf(out, "  %-44s %15" PRIu64 " %15" PRIu64 "\n", event, counts->hits,
-				counts->missed);
+			fprintf(out, "  %-44s %15" PRIu64 " %15" PRIu64 "\n", event,
+				tally_hits(counts), counts->missed);
 	}
 }
 
@@ -321,7 +321,7 @@ int probes_finish(struct probes *probes)
 		struct qt_definition hits = *tally->definition;
 
 		hits.kind = QT_DEFINE_HITS;
-		hits.value = counts->hits;
+		hits.value = tally_hits(counts);
 		hits.size = counts->missed;
 		defined = catalog_define(probes->trace, &hits);
 	}

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "plugin/control.h"
+#include "plugin/link.h"
 
 #define MAX_FRAMES 64
 
@@ -151,6 +152,19 @@ static void run_triggers(struct hit *hit, const struct posted_site *site, uint32
 	}
 }
 
+static void count_hit(struct posted_tally *tally, const struct stream *stream)
+{
+	uint32_t owner = atomic_load_explicit(&tally->owner, memory_order_relaxed);
+
+	if (owner == stream->slot + 1)
+		atomic_store_explicit(&tally->owners_hits, tally->owners_hits + 1,
+				      memory_order_relaxed);
+	else
+		tally->hits++;
+	if (!owner)
+		atomic_compare_exchange_strong(&tally->owner, &owner, stream->slot + 1);
+}
+
 void probe_fire(struct hit *hit, const struct posted_site *site, const struct anchor *anchors,
 		uint64_t function)
 {
@@ -162,14 +176,16 @@ void probe_fire(struct hit *hit, const struct posted_site *site, const struct an
 
 	if (tally->removed || (!event->enabled && !triggers))
 		return;
-	atomic_fetch_add_explicit(&tally->hits, 1, memory_order_relaxed);
+	count_hit(tally, hit->stream);
 	record.head = (struct record_head){ .type = event->id };
 	task_describe(hit, &record.head);
 	record_fetch(&record, posted(site->probe), anchors, &guest, hit, function, hit->public.pc);
-	run_triggers(hit, site, triggers, &record, false);
+	if (triggers)
+		run_triggers(hit, site, triggers, &record, false);
 	if (event->enabled && (!filter || filter_passes(posted(filter), &record, &guest)))
 		add_event(hit, QT_EVENT_PROBE, site, record.bytes, record.size);
-	run_triggers(hit, site, triggers, &record, true);
+	if (triggers)
+		run_triggers(hit, site, triggers, &record, true);
 }
 
 static void on_probe(struct qt_hit *hit, void *data)
@@ -203,14 +219,28 @@ void probes_redirect(const struct posted_site *site, uint64_t address)
 		taps_retranslate();
 }
 
-static void tap_site(const struct translation *translation, struct posted_site *site)
+/* A 64-bit CPU can run code whose registers and calling convention are not its target's. */
+static void check_mode(struct translation *translation)
+{
+	plugin.engine->decode(translation);
+	if (plugin.arch->word_size == 8 &&
+	    (translation->isa == QT_ISA_ARM || translation->isa == QT_ISA_THUMB ||
+	     translation->isa == QT_ISA_X86_32 || translation->isa == QT_ISA_X86_16))
+		link_limit(
+			"probe-mode", QT_EXEC,
+			"a probe is in narrower code than its QEMU's, so its arguments and returns "
+			"may be wrong; use qemu-system-arm or qemu-system-i386");
+}
+
+static void tap_site(struct translation *translation, struct posted_site *site)
 {
 	const struct probe *probe = posted(site->probe);
 
 	for (uint32_t i = 0; i < translation->insn_count; i++) {
-		if (translation->insns[i].pc == site->address)
-			tap_call(i, probe->returns || site->indirect ? returns_enter : on_probe,
-				 site);
+		if (translation->insns[i].pc != site->address)
+			continue;
+		check_mode(translation);
+		tap_call(i, probe->returns || site->indirect ? returns_enter : on_probe, site);
 	}
 }
 

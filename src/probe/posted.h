@@ -32,7 +32,15 @@ struct posted_trigger {
 struct posted_tally {
 	_Atomic uint64_t hits, missed;
 	_Atomic uint32_t removed;
+	/* An atomic addition is a fifth of a hit, so the first stream to come counts apart. */
+	_Atomic uint32_t owner; /* its slot, plus one */
+	_Atomic uint64_t owners_hits;
 };
+
+static inline uint64_t tally_hits(const struct posted_tally *tally)
+{
+	return tally->hits + tally->owners_hits;
+}
 
 /* A probe at one address of one mapping. */
 struct posted_site {
