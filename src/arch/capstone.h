@@ -10,16 +10,16 @@
 struct disassembler;
 
 struct disassembler *disassembler_new(bool big_endian);
-void disassembler_free(struct disassembler *disassembler);
+void disassembler_free(struct disassembler *self);
 
 /* Thumb's IT state carries on, so give a block's instructions in order, after this. */
-void disassembler_begin(struct disassembler *disassembler, enum qt_isa isa, uint8_t it_state);
+void disassembler_begin(struct disassembler *self, enum qt_isa isa, uint8_t it_state);
 
 /*
  * Write the text of @insn, or "" if Capstone does not know it. On x86 and 32-bit Arm, also fill
  * in the class, extension and registers of @details.
  */
-void disassembler_next(struct disassembler *disassembler, const struct qt_insn *insn,
+void disassembler_next(struct disassembler *self, const struct qt_insn *insn,
 		       char text[DISASSEMBLY_MAX], struct qt_insn_details *details);
 
 #endif

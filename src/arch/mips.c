@@ -61,12 +61,13 @@ static void decode_regimm(struct qt_insn *insn, const struct fields *f)
 
 static void decode_coprocessor(struct qt_insn *insn, const struct fields *f)
 {
+	bool bc1eqz_or_bc1any = f->rs == 9 || f->rs == (f->r6 ? 13 : 10);
+	bool msa_branch = f->opcode == 17 && (f->rs == 11 || f->rs == 15 || f->rs >= 24);
+
 	if (f->rs == 8 && !f->r6) /* bc1f, bc1t; likely */
 		set_direct(insn, QT_FLOW_JUMP, BRANCH | (bit(f->rt, 1) ? QT_INSN_LIKELY : 0),
 			   f->offset);
-	else if (f->r6 ? f->rs == 9 || f->rs == 13 : f->rs == 9 || f->rs == 10) /* bc1eqz; bc1any */
-		set_direct(insn, QT_FLOW_JUMP, BRANCH, f->offset);
-	else if (f->opcode == 17 && (f->rs == 11 || f->rs == 15 || f->rs >= 24)) /* MSA's bz, bnz */
+	else if (bc1eqz_or_bc1any || msa_branch)
 		set_direct(insn, QT_FLOW_JUMP, BRANCH, f->offset);
 }
 

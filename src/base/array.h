@@ -14,7 +14,12 @@
 bool array_grow(void *array, size_t *capacity, size_t count, size_t item_size);
 
 /* Make room for @count items in the pointer @array, whose size_t @capacity follows. */
+#ifndef __clang_analyzer__
 #define ARRAY_RESERVE(array, capacity, count) \
 	((count) <= (capacity) || array_grow(&(array), &(capacity), (count), sizeof(*(array))))
+#else /* which cannot know that an array with a capacity is not NULL */
+#define ARRAY_RESERVE(array, capacity, count) \
+	array_grow(&(array), &(capacity), (count), sizeof(*(array)))
+#endif
 
 #endif

@@ -95,7 +95,8 @@ static void show_progress(struct output *output, double done, double total, cons
 
 void output_progress(void *context, uint64_t instructions, uint64_t total)
 {
-	show_progress(context, (double)instructions / 1e6, (double)total / 1e6, " M", "instructions");
+	show_progress(context, (double)instructions / 1e6, (double)total / 1e6, " M",
+		      "instructions");
 }
 
 void output_progress_inputs(void *context, uint64_t done, uint64_t total)

@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sized.h"
 #include "catalog/catalog.h"
 #include "engine/pass.h"
-#include "base/sized.h"
 #include "store/store.h"
 
 #define DEFAULT_PATH "qtrail.data"

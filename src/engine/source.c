@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/sized.h"
 #include "catalog/catalog.h"
 #include "catalog/naming.h"
-#include "base/sized.h"
 
 int source_new(const struct qt_open_opts *opts, struct qt_trace *trace, struct qt_source **out,
 	       struct qt_error *error)

@@ -25,8 +25,8 @@ struct live_config {
 };
 
 /* Both set the info of @trace, which is empty. */
-int live_launch(const char *const *command, const struct live_config *config,
-		struct qt_trace *trace, struct feed **out, struct qt_error *error);
+int live_launch(const char *const *words, const struct live_config *config, struct qt_trace *trace,
+		struct feed **out, struct qt_error *error);
 int live_listen(const char *path, qt_warn_fn *ready, void *ready_context,
 		const struct live_config *config, struct qt_trace *trace, struct feed **out,
 		struct qt_error *error);

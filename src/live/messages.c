@@ -374,7 +374,8 @@ static int read_message(const struct reading *reading)
 	};
 	uint32_t kind = reading->head->kind;
 
-	if (!kind || kind >= QT_COUNT(kinds) || reading->head->size < kinds[kind].size ||
+	if (kind >= QT_COUNT(kinds) || !kinds[kind].read ||
+	    reading->head->size < kinds[kind].size ||
 	    (kind == MESSAGE_HELLO) != !reading->process->process)
 		return wire_damaged(reading->error, "a malformed message");
 	return kinds[kind].read(reading);

@@ -130,7 +130,9 @@ int session_new(const struct live_config *config, bool system, struct qt_trace *
 		return qt_fail(error, QT_ENOMEM, "out of memory");
 	session->feed = (struct feed){ .ops = &live_feed_ops, .trace = trace, .live = true };
 	session->config = *config;
-	session->child_status = session->traced_status = session->forced_status = -1;
+	session->child_status = -1;
+	session->traced_status = -1;
+	session->forced_status = -1;
 	pthread_mutex_init(&session->lock, NULL);
 	pthread_mutex_init(&session->order_lock, NULL);
 	pthread_cond_init(&session->order_turn, NULL);

@@ -276,6 +276,8 @@ void block_translate(uint64_t id, struct qemu_plugin_tb *tb)
 	translation.tb = tb;
 	translation.insn_count = (uint32_t)qemu_plugin_tb_n_insns(tb);
 	translation.privilege = translation.it_state = 0;
+	if (!translation.insn_count)
+		return;
 	read_insns(&translation);
 
 	uint64_t first = translation.insns[0].pc;

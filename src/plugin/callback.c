@@ -135,7 +135,8 @@ static void settle_at(struct stream *stream, uint64_t pc)
 	struct exits exits = exits_of(branch, insn);
 	bool is_last = index + 1 == stream->block->insn_count;
 
-	if (pc == exits.target) {
+	if (pc ==
+	    exits.target) { /* NOLINT(bugprone-branch-clone): the order of the tests matters */
 		stream_cut(stream, index, QEMU_TRAIL_RETIRED, false);
 	} else if (pc == exits.next && is_last) {
 		if (branch != insn && (branch->flags & QT_INSN_LIKELY))
@@ -380,7 +381,7 @@ void callback_name_limits(void)
 	if (hidden)
 		link_limit("helper-accesses", QT_MEM, text);
 	if (!plugin.system)
-		link_limit("system-writes", QT_VALUES,
+		link_limit("system-writes", QT_MEM,
 			   "an unpatched QEMU hides what syscalls and signals write to memory");
 	link_limit(
 		"atomic-values", QT_VALUES,

@@ -43,7 +43,7 @@ static __thread uint64_t waiting; /* ns, if the call under way runs out of time 
 
 static uint64_t read_clock(void)
 {
-	return elapsed += READING;
+	return atomic_fetch_add(&elapsed, READING) + READING;
 }
 
 static size_t put(uint8_t *bytes, size_t size, uint64_t number)

@@ -78,9 +78,10 @@ bool guest_is_stack(uint64_t end)
 {
 	const char *path = relaunch_program_as_given();
 	size_t size = strlen(path) + 1;
-	g_autofree char *top = g_malloc(size + 8);
+	char top[PATH_MAX + 8];
 
-	return guest_read(end - size - 8, top, size + 8) && memmem(top, size + 8, path, size);
+	return size <= PATH_MAX && guest_read(end - size - 8, top, size + 8) &&
+	       memmem(top, size + 8, path, size);
 }
 
 #define FIELD(bytes, wide, type, field)                                 \

@@ -16,6 +16,6 @@ const char *relaunch_program_as_given(void);
 const char *relaunch_sysroot(void);
 
 /* Returns only on failure. The new QEMU takes process slot @slot. */
-void relaunch(const char *program, const GPtrArray *argv, const GPtrArray *envp, uint32_t slot);
+void relaunch(const char *path, const GPtrArray *argv, const GPtrArray *envp, uint32_t slot);
 
 #endif

@@ -78,7 +78,7 @@ static struct hist_entry *entry_for(const struct hist_spec *spec, struct hist_ta
 void hist_add(const struct hist_spec *spec, struct hist_table *table, const struct record *record,
 	      const uint64_t *frames)
 {
-	uint8_t key[HIST_MAX_KEYS * HIST_TEXT_SIZE];
+	uint8_t key[HIST_MAX_KEYS * HIST_TEXT_SIZE] = { 0 };
 
 	for (uint32_t i = 0; i < spec->key_count; i++)
 		make_key(&spec->keys[i], record, frames, key + spec->keys[i].offset);

@@ -34,7 +34,7 @@ static bool split_offset(struct location *location)
 	char *plus = strrchr(location->name, '+');
 	const char *number = plus ? plus + 1 + strspn(plus + 1, " ") : "";
 
-	if (!isdigit((unsigned char)*number))
+	if (!plus || !isdigit((unsigned char)*number))
 		return true;
 	location->has_offset = true;
 	while (plus > location->name && plus[-1] == ' ')

@@ -131,7 +131,7 @@ void symtab_finish(struct symtab *table, const struct qt_module *module)
 	drop_repeats(table);
 	for (size_t i = 0; i < table->count; i++)
 		table->all[i].public.module = module;
-	table->primary = calloc(table->count, sizeof(struct symbol *));
+	table->primary = calloc(table->count + 1, sizeof(struct symbol *));
 	table->failed |= !table->primary;
 	for (size_t i = 0; table->primary && i < table->count;)
 		i = settle(table, i);

@@ -125,17 +125,16 @@ int pipe_create(struct pipe *pipe, uint32_t events, bool physical, uint32_t chun
 		uint32_t buffers)
 {
 	struct pipe_geometry *geometry = &pipe->geometry;
-	int err = -ENOMEM;
 
 	/* Under a limit on address space or overcommit, make do with fewer threads. */
 	*geometry = lay_out(events, physical, chunk_size, buffers);
-	for (uint32_t slots = MOST_SLOTS; err && slots >= FEWEST_SLOTS; slots /= 4) {
+	pipe->header = NULL;
+	for (uint32_t slots = MOST_SLOTS; !pipe->header && slots >= FEWEST_SLOTS; slots /= 4) {
 		geometry->slots = slots;
 		pipe->header = segment_create(pipe_size(geometry), &pipe->id);
-		err = pipe->header ? 0 : -errno;
 	}
-	if (err)
-		return err;
+	if (!pipe->header)
+		return -errno;
 	pipe->header->magic = PIPE_MAGIC;
 	pipe->header->geometry = *geometry;
 	pipe->header->events = events;

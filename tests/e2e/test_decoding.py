@@ -33,8 +33,8 @@ def disassemble(target, elf):
                *OPTIONS.get(target.name, []), elf).stdout
 
 
-def describe(elf, listing, *options):
-    return run(BUILD / "e2e/describe", elf, *options, input=listing).stdout.splitlines()
+def describe(elf, listing):
+    return run(BUILD / "e2e/describe", elf, input=listing).stdout.splitlines()
 
 
 def plain(text):

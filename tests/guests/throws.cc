@@ -6,7 +6,8 @@ extern "C" __attribute__((noipa)) void mark()
 	sink = sink + 1;
 }
 
-namespace deep {
+namespace deep
+{
 
 struct guard {
 	__attribute__((noipa)) ~guard()

@@ -20,17 +20,17 @@ static void policies_side_by_side(void **state)
 	struct synth *synth = load_lines("1234125123455555");
 
 	(void)state;
-	assert_printed(table_of(synth, "cache", NULL,
-				ARGS("evict=fifo", "config=three", "l1d=192,3", "config=four",
-				     "l1d=256,4", "config=lru", "evict=lru", "dcachesize=256",
-				     "dassoc=4")),
-		       CACHES ",config\n"
-			      "0,l1i,16,1,0.0625,16384,8,64,three\n"
-			      "0,l1d,16,9,0.5625,192,3,64,three\n"
-			      "0,l1i,16,1,0.0625,16384,8,64,four\n"
-			      "0,l1d,16,10,0.625,256,4,64,four\n"
-			      "0,l1i,16,1,0.0625,16384,8,64,lru\n"
-			      "0,l1d,16,8,0.5,256,4,64,lru\n");
+	assert_printed(
+		table_of(synth, "cache", NULL,
+			 ARGS("evict=fifo", "config=three", "l1d=192,3", "config=four", "l1d=256,4",
+			      "config=lru", "evict=lru", "dcachesize=256", "dassoc=4")),
+		CACHES ",config\n"
+		       "0,l1i,16,1,0.0625,16384,8,64,three\n"
+		       "0,l1d,16,9,0.5625,192,3,64,three\n"
+		       "0,l1i,16,1,0.0625,16384,8,64,four\n"
+		       "0,l1d,16,10,0.625,256,4,64,four\n"
+		       "0,l1i,16,1,0.0625,16384,8,64,lru\n"
+		       "0,l1d,16,8,0.5,256,4,64,lru\n");
 	assert_printed(table_of(synth, "cache", "curve", ARGS("curve")),
 		       "size,data_misses,data_miss_rate,code_misses,code_miss_rate\n"
 		       "64,12,0.75,1,0.0625\n128,12,0.75,1,0.0625\n192,10,0.625,1,0.0625\n"

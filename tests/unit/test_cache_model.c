@@ -57,7 +57,8 @@ static void naive_touch(struct naive *naive, enum level level, uint64_t address,
 			naive_touch(naive, LEVEL_L3, address, size, true);
 		return;
 	}
-	for (uint64_t line = address / geometry.line; line * geometry.line < address + size; line++) {
+	for (uint64_t line = address / geometry.line; line * geometry.line < address + size;
+	     line++) {
 		cache->accesses += counted;
 		if (naive_hit(cache, geometry, naive->config.eviction, line))
 			continue;
@@ -86,7 +87,8 @@ static void naive_run(struct naive *naive, const struct qt_chunk *chunk)
 				if (path->sites[n].insn != i)
 					continue;
 				naive_touch(naive, LEVEL_L1D, *address, path->sites[n].size, true);
-				naive_touch(naive, LEVEL_DTLB, *address++, path->sites[n].size, true);
+				naive_touch(naive, LEVEL_DTLB, *address++, path->sites[n].size,
+					    true);
 			}
 		}
 	}
@@ -174,8 +176,9 @@ static void reuse_distances_give_the_misses_of_every_size(void **state)
 
 		assert_true(reuse_touch(&reuse, line));
 		for (size_t n = 0; n < QT_COUNT(sizes); n++)
-			caches[n].misses += !naive_hit(
-				&caches[n], (struct geometry){ sizes[n], sizes[n], 1 }, EVICT_LRU, line);
+			caches[n].misses +=
+				!naive_hit(&caches[n], (struct geometry){ sizes[n], sizes[n], 1 },
+					   EVICT_LRU, line);
 	}
 	for (size_t n = 0; n < QT_COUNT(sizes); n++)
 		assert_int_equal(reuse_misses(&reuse, sizes[n]), caches[n].misses);

@@ -7,7 +7,7 @@
 
 #define COUNTS ",read_cpus,reads,write_cpus,writes"
 #define DEVICE(peripherals) "<device><peripherals>" peripherals "</peripherals></device>"
-#define REGISTERS(registers)                                                                  \
+#define REGISTERS(registers)                                                                 \
 	DEVICE("<peripheral><name>P</name><baseAddress>0</baseAddress><registers>" registers \
 	       "</registers></peripheral>")
 
@@ -141,7 +141,8 @@ static void bad_input_is_refused_with_the_reason(void **state)
 		{ REGISTERS("<register derivedFrom='B'><name>A</name></register>"
 			    "<register derivedFrom='A'><name>B</name></register>"),
 		  "circle" },
-		{ REGISTERS("<register><name>A</name><addressOffset>four</addressOffset></register>"),
+		{ REGISTERS(
+			  "<register><name>A</name><addressOffset>four</addressOffset></register>"),
 		  "<addressOffset> must be a number, not 'four'" },
 		{ REGISTERS("<register><name>A%s</name><dim>0xffffffff</dim></register>"),
 		  "too large" },

@@ -32,7 +32,8 @@ static void play(struct synth *synth, const char *script, uint64_t base)
 		} else {
 			for (uint64_t at = 0; at < 4; at += size)
 				synth_step(synth, stream,
-					   synth_path(synth, synth_block(synth, pc + 4 * at, NULL, size),
+					   synth_path(synth,
+						      synth_block(synth, pc + 4 * at, NULL, size),
 						      NULL, 0),
 					   NULL, NULL);
 		}
@@ -47,7 +48,8 @@ static struct synth *trace_of(const char *script, uint64_t base)
 		.end = base + 0x4000,
 		.bias = base,
 		.process = synth_stream(synth, 7, 7)->process,
-		.module = catalog_add_module(synth->trace, "/nonexistent/app", (uint8_t[1]){ 0 }, 0),
+		.module =
+			catalog_add_module(synth->trace, "/nonexistent/app", (uint8_t[1]){ 0 }, 0),
 		.name = "app",
 	};
 
@@ -98,10 +100,10 @@ static void a_branch_parts_and_rejoins(void **state)
 				   "goes to 0x70300 app+0x300\n");
 	assert_printed(compare("abcxy|z", "ab|dEx|yz", usual, "rejoins", 1),
 		       REJOINS "1,yes,4,8,0x11700,app+0x1700\n");
-	assert_printed(compare("efabc", "efabd", (struct qt_lockstep_opts){ .context = 3 }, "before",
-			       1),
-		       "difference,position,pc,instructions,symbol\n"
-		       "1,4,0x10500,4,app+0x500\n1,8,0x10000,4,app+0x0\n1,12,0x10100,4,app+0x100\n");
+	assert_printed(
+		compare("efabc", "efabd", (struct qt_lockstep_opts){ .context = 3 }, "before", 1),
+		"difference,position,pc,instructions,symbol\n"
+		"1,4,0x10500,4,app+0x500\n1,8,0x10000,4,app+0x0\n1,12,0x10100,4,app+0x100\n");
 }
 
 static void a_rejoin_needs_more_than_chance_within_the_window(void **state)
@@ -110,16 +112,16 @@ static void a_rejoin_needs_more_than_chance_within_the_window(void **state)
 	assert_printed(compare("abbbxy", "abxy", usual, "rejoins", 1),
 		       REJOINS "1,yes,8,0,0x11700,app+0x1700\n");
 	assert_printed(compare("abhc", "adhe", usual, "rejoins", 1), REJOINS "1,no,0,0,0x0,\n");
-	assert_printed(compare("abbbbbxy", "axy", (struct qt_lockstep_opts){ .window = 16 },
-			       "rejoins", 1),
-		       REJOINS "1,no,0,0,0x0,\n");
+	assert_printed(
+		compare("abbbbbxy", "axy", (struct qt_lockstep_opts){ .window = 16 }, "rejoins", 1),
+		REJOINS "1,no,0,0,0x0,\n");
 }
 
 static void data_differs_only_if_it_is_compared(void **state)
 {
 	(void)state;
-	assert_printed(compare("a1b!cxy0z", "a2b0dxy0", (struct qt_lockstep_opts){ .differences = 9 },
-			       "differences", 1),
+	assert_printed(compare("a1b!cxy0z", "a2b0dxy0",
+			       (struct qt_lockstep_opts){ .differences = 9 }, "differences", 1),
 		       DIFFERENCES
 		       "1,0,4,address,0x12000,app+0x2000,nop,store 8 at 0x13008 = 0x0,"
 		       "store 8 at 0x73010 = 0x0\n"
@@ -128,11 +130,12 @@ static void data_differs_only_if_it_is_compared(void **state)
 		       "3,0,9,flow,0x12000,app+0x2000,nop,goes to 0x10200 app+0x200,"
 		       "goes to 0x70300 app+0x300\n"
 		       "4,0,22,end,0x12000,app+0x2000,nop,goes to 0x11900 app+0x1900,exit 0\n");
-	assert_printed(compare("a!", "a0", (struct qt_lockstep_opts){ .events = QT_MEM }, "summary", 0),
-		       SUMMARY "0,1,5,\"exec,mem\"\n");
-	assert_printed(compare("a1", "a2", (struct qt_lockstep_opts){ .events = QT_EXEC }, "summary",
-			       0),
-		       SUMMARY "0,1,5,exec\n");
+	assert_printed(
+		compare("a!", "a0", (struct qt_lockstep_opts){ .events = QT_MEM }, "summary", 0),
+		SUMMARY "0,1,5,\"exec,mem\"\n");
+	assert_printed(
+		compare("a1", "a2", (struct qt_lockstep_opts){ .events = QT_EXEC }, "summary", 0),
+		SUMMARY "0,1,5,exec\n");
 }
 
 /* The window is so small that most of each thread waits in a file. */

@@ -11,8 +11,7 @@ struct held_register {
 	size_t capacity;
 };
 
-bool held_add(struct held *held, const struct qt_trace *trace,
-		    const struct qt_event *event)
+bool held_add(struct held *held, const struct qt_trace *trace, const struct qt_event *event)
 {
 	if (!qt_trace_definition(trace, QT_DEFINE_REGISTER, event->number))
 		return true;

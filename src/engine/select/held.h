@@ -12,8 +12,7 @@ struct held {
 };
 
 /* False if out of memory. */
-bool held_add(struct held *held, const struct qt_trace *trace,
-		    const struct qt_event *event);
+bool held_add(struct held *held, const struct qt_trace *trace, const struct qt_event *event);
 
 /* Add an event for each, with its last value, and forget them. */
 void held_release(struct held *held, struct excerpt *excerpt);

@@ -30,7 +30,7 @@ char *source_file_read(const char *folder, const char *path)
 {
 	char moved[PATH_MAX];
 
-	for (const char *tail = path; folder && tail && *tail; tail = strchr(tail + 1, '/')) {
+	for (const char *tail = path; folder && *tail; tail = strchrnul(tail + 1, '/')) {
 		snprintf(moved, sizeof(moved), "%s/%s", folder, tail);
 		char *text = read_regular(moved);
 

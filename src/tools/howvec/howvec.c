@@ -231,6 +231,8 @@ static int add_row(const struct qt_trace *trace, const struct howvec *how, const
 		{ .text = opcode },
 	};
 
+	if (!row->insn) /* a class that never ran */
+		return qt_table_add_row(table, cells);
 	if (view->by_key == by_extension) {
 		cells[0].text = *row->details->extension ? row->details->extension : "unknown";
 	} else if (view->by_key == by_mnemonic) {

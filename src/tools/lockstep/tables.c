@@ -89,7 +89,7 @@ static const char *describe_end(const struct item *item, char *text)
 static const char *describe(const struct comparison *comparison, int side, const struct item *item,
 			    const struct item *other, char *text)
 {
-	char location[LOCATION_SIZE];
+	char location[LOCATION_SIZE] = "";
 
 	if (item->kind == ITEM_INSN && other->kind == ITEM_REGISTER) {
 		snprintf(text, DESCRIPTION_SIZE, "leaves %s as it was", other->name);

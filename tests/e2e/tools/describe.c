@@ -1,9 +1,8 @@
 /*
- * describe ELF [--details] < LISTING
+ * describe ELF < LISTING
  *
  * Decode the instructions of a listing that llvm-objdump made of ELF. For each, print its address,
- * size, flow, flags, target and whether it cannot fault; with --details its class, extension, the
- * registers read and written, and our text; and last the listing's own text.
+ * size, flow, flags, target and whether it cannot fault; and last the listing's own text.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,7 +10,6 @@
 #include <string.h>
 
 #include "arch/family.h"
-#include "catalog/catalog.h"
 
 #define MAX_SIZE 16
 
@@ -41,39 +39,8 @@ static bool parse(char *text, struct line *line)
 	return line->size && !strchr(".<", line->text[0]); /* not data, nor unknown */
 }
 
-static void print_registers(const struct qt_register_set *set)
+static void describe_all(enum qt_isa first_isa, bool big_endian)
 {
-	for (unsigned reg = 0; reg < QT_REG_COUNT; reg++) {
-		if (qt_register_in(set, reg))
-			printf("%u ", reg);
-	}
-	putchar('|');
-}
-
-static void print_details(struct qt_trace *trace, const struct line *line, enum qt_isa isa,
-			  uint8_t it_state)
-{
-	struct block_spec spec = { .insn_count = 1,
-				   .isa = isa,
-				   .it_state = it_state,
-				   .pcs = &line->pc,
-				   .sizes = &line->size,
-				   .bytes = line->bytes };
-	const struct qt_block *block = catalog_add_block(trace, &spec);
-
-	if (!block)
-		abort();
-	const struct qt_insn_details *details = qt_insn_details(trace, block, block->insns);
-
-	printf("%s|%s|", qt_class_name(details->insn_class), details->extension);
-	print_registers(&details->reads);
-	print_registers(&details->writes);
-	printf("%s|", qt_disassemble(trace, block, block->insns));
-}
-
-static void describe_all(struct qt_trace *trace, enum qt_isa first_isa, bool details)
-{
-	bool big_endian = qt_trace_info(trace)->big_endian;
 	uint8_t it_state = 0;
 	char text[4096];
 	struct line line;
@@ -81,25 +48,22 @@ static void describe_all(struct qt_trace *trace, enum qt_isa first_isa, bool det
 	while (fgets(text, sizeof(text), stdin)) {
 		if (!parse(text, &line))
 			continue;
-		enum qt_isa isa = first_isa == QT_ISA_ARM && line.digits == 4 ? QT_ISA_THUMB :
-										first_isa;
+		enum qt_isa isa =
+			first_isa == QT_ISA_ARM && line.digits == 4 ? QT_ISA_THUMB : first_isa;
 		struct qt_insn insn = { .pc = line.pc, .bytes = line.bytes, .size = line.size };
 
 		arch_decode(isa, big_endian, it_state, &insn, 1);
-		printf("%" PRIx64 "|%u|%u|%u|%" PRIx64 "|%d|", insn.pc, insn.size, insn.flow, insn.flags,
-		       insn.target, arch_cannot_fault(isa, big_endian, &insn));
-		if (details)
-			print_details(trace, &line, isa, it_state);
+		printf("%" PRIx64 "|%u|%u|%u|%" PRIx64 "|%d|", insn.pc, insn.size, insn.flow,
+		       insn.flags, insn.target, arch_cannot_fault(isa, big_endian, &insn));
 		fputs(line.text, stdout);
 		if (isa == QT_ISA_THUMB)
-			it_state = thumb_next_it_state(it_state,
-						       line.size == 2 ? load_number(line.bytes, 2, false) : 0);
+			it_state = thumb_next_it_state(
+				it_state, line.size == 2 ? load_number(line.bytes, 2, false) : 0);
 	}
 }
 
 int main(int argc, char **argv)
 {
-	static const char *const command[] = { "describe", NULL };
 	FILE *elf = argc > 1 ? fopen(argv[1], "rb") : NULL;
 	uint8_t header[64];
 
@@ -111,12 +75,6 @@ int main(int argc, char **argv)
 	fclose(elf);
 	if (!arch)
 		return 2;
-	struct qt_info info = { arch->target, command, .big_endian = arch->big_endian };
-	struct qt_trace *trace = catalog_new(NULL);
-
-	if (!trace || catalog_set_info(trace, &info))
-		abort();
-	describe_all(trace, arch_elf_isa(header, size), argc > 2);
-	catalog_free(trace);
+	describe_all(arch_elf_isa(header, size), arch->big_endian);
 	return 0;
 }

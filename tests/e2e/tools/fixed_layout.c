@@ -2,6 +2,7 @@
  * Preloaded into qemu-x86_64, which refuses -R, to give its guest the same addresses in every run.
  * QEMU leaves the choice to the kernel. The C library's own mappings do not come through here.
  */
+#include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -18,7 +19,7 @@ void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset
 	uint64_t hint = (uintptr_t)addr;
 
 	if ((!hint || hint >= HOST_LIMIT) && !(flags & MAP_FIXED))
-		hint = last += SPACING;
+		hint = atomic_fetch_add(&last, SPACING) + SPACING;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the kernel's answer */
 	return (void *)syscall(SYS_mmap, hint, len, prot, flags, fd, offset);
 }

@@ -94,7 +94,8 @@ const struct qt_chunk *stored_next(struct stored *stored)
 
 static void assert_same_bytes(const void *got, const void *wanted, size_t size)
 {
-	if (size && memcmp(got, wanted, size) != 0)
+	assert_true(!size || (got && wanted));
+	if (got && wanted && memcmp(got, wanted, size) != 0)
 		assert_memory_equal(got, wanted, size);
 }
 

@@ -17,7 +17,8 @@ static int start(struct feed *feed, const struct feed_plan *plan, struct qt_erro
 
 static bool skipped(const struct synth *synth, const struct qt_chunk *chunk)
 {
-	return !synth->feed.live && !(synth->plan.events & QT_REGS) && chunk->position + chunk->insn_count < synth->plan.skip;
+	return !synth->feed.live && !(synth->plan.events & QT_REGS) &&
+	       chunk->position + chunk->insn_count < synth->plan.skip;
 }
 
 static int take(struct synth *synth, struct parcel *parcel, struct qt_error *error)

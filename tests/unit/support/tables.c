@@ -60,7 +60,8 @@ void synth_access(struct synth *synth, uint32_t stream, uint64_t pc, uint8_t fla
 void synth_device(struct synth *synth, uint32_t stream, const char *name, uint64_t base,
 		  uint64_t address)
 {
-	struct qt_definition new = { QT_DEFINE_DEVICE, .value = base, .size = 0x1000, .name = name };
+	struct qt_definition new = { QT_DEFINE_DEVICE, .value = base, .size = 0x1000,
+				     .name = name };
 	const struct qt_definition *device = catalog_define(synth->trace, &new);
 
 	assert_non_null(device);
