@@ -83,6 +83,16 @@ static bool step_by_pointer(struct frame *frame)
 	       frame->registers[abi->frame] != at;
 }
 
+/* AArch64 may sign a saved return address, in the bits above an address's 48. */
+static uint64_t unsigned_link(uint64_t link)
+{
+	const uint64_t high = UINT64_MAX << 48;
+
+	if (plugin.arch->isa != QT_ISA_AARCH64)
+		return link;
+	return link >> 55 & 1 ? link | high : link & ~high;
+}
+
 size_t backtrace_at(struct hit *hit, uint64_t *frames, size_t most)
 {
 	struct frame frame = { hit->public.pc };
@@ -101,7 +111,7 @@ size_t backtrace_at(struct hit *hit, uint64_t *frames, size_t most)
 		} else if (rules.known ? step_by_rules(&frame, &rules) : step_by_pointer(&frame)) {
 			if (!frame.pc)
 				break;
-			frame.pc = inspect_code_address(frame.pc);
+			frame.pc = inspect_code_address(unsigned_link(frame.pc));
 		} else {
 			break;
 		}

@@ -128,7 +128,8 @@ def test_a_probe_waits_for_its_library(target, probe):
     one, two = (target.build("library.c", "-shared", f"-DNAME={name}", name=f"lib{name}.so")
                 for name in ["alpha", "beta"])
     tables = probe(f"{one} alpha {two} beta {one} alpha", "p:a alpha $arg1:s32",
-                   "r:b libbeta.so:beta $retval:s32", program=target.build("loader.c", static=False))
+                   "r:b libbeta.so:beta $retval:s32",
+                   program=target.build("loader.c", static=False))
     assert values(tables) == [("a", 1), ("b", 4), ("a", 5)]
 
 
@@ -199,7 +200,8 @@ def test_traceon_and_traceoff_switch_instructions_too(qtrail, target, engine):
 
 
 def test_stacktrace(target, probe):
-    program = target.build("probed.c", "-fasynchronous-unwind-tables")
+    signed = ["-mbranch-protection=pac-ret"] if target.name == "aarch64" else []
+    program = target.build("probed.c", "-fasynchronous-unwind-tables", *signed)
     tables = probe("recursion", "p:e triangle n=$arg1:s32", "--disabled", "--trigger",
                    "stacktrace:1 if n <= 2", program=program)
     ((_, frames),) = values(tables)
@@ -251,8 +253,8 @@ def test_events_are_stored_at_their_instruction(qtrail, target, engine):
     for n in range(10):
         (inside, at), (out, back) = found[2 * n:][:2]
         assert inside == f"# cpu 0: probe inside: (triple+0x4/0x8) r={3 * n}" and f"{triple + 4:#x}" in at
-        offset = int(re.search(rf" out: \(main\+(\w+)/\w+ <- triple\) r={3 * n}$", out)[1], 16)
-        assert f"{program.address('main') + offset:#x}" in back
+        offset = re.search(rf" out: \(main\+(\w+)/\w+ <- triple\) r={3 * n}$", out)[1]
+        assert f"{program.address('main') + int(offset, 16):#x}" in back
     assert len(Trace(trace).stream.events(Kind.PROBE)) == 20
     qtrail("check", "-i", trace)
     qtrail("report", "-i", trace, "-o", "page.html")
