@@ -155,6 +155,15 @@ def test_a_glob_and_a_misspelt_name(qtrail, probe):
 
 
 @only_aarch64
+def test_a_name_that_two_functions_have_is_refused(qtrail, target):
+    other = qtrail.folder / "other.c"
+    other.write_text("static __attribute__((used)) int triple(void) { return 3; }")
+    program = target.build("probed.c", other)
+    result = qtrail("probe", *qtrail.capture(program, flags=["-e", "p triple"]), status=125)
+    assert "The symbol is not unique" in result.stderr and result.stdout == ""
+
+
+@only_aarch64
 def test_many_probes_find_the_same_names_as_few(target, probe):
     names = ["main", "ten", "take", "triple", "triangle", "tail", "leap", "leaps", "getpid",
              "__getpid", "printf", "_IO_printf"]

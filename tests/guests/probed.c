@@ -110,7 +110,8 @@ static void coroutine(void)
 static void switch_stacks(void)
 {
 	getcontext(&contexts[1]);
-	contexts[1].uc_stack = (stack_t){ .ss_sp = map(PAGE, PROT_READ | PROT_WRITE), .ss_size = PAGE };
+	contexts[1].uc_stack =
+		(stack_t){ .ss_sp = map(PAGE, PROT_READ | PROT_WRITE), .ss_size = PAGE };
 	contexts[1].uc_link = &contexts[0];
 	makecontext(&contexts[1], coroutine, 0);
 	sink = yield(0);
