@@ -315,6 +315,8 @@ static int probe_report(struct qt_run *run, void *state)
 	struct text text = { 0 };
 	int err = report_profile(run);
 
+	warn_of_limit(run, "no-fetches");
+	warn_of_limit(run, "probe-mode");
 	if (probe->unknown_task)
 		qt_run_warn(run,
 			    "the task of some events is unknown: only a Linux kernel with BTF or "

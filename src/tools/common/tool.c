@@ -79,3 +79,14 @@ const struct qt_module *tool_module_at(const struct qt_trace *trace,
 	*bias = symbol ? pc - offset - symbol->address : 0;
 	return symbol ? symbol->module : NULL;
 }
+
+void warn_of_limit(struct qt_run *run, const char *name)
+{
+	const struct qt_definition *limit;
+
+	for (uint32_t i = 0; (limit = qt_trace_definition(qt_run_trace(run), QT_DEFINE_LIMIT, i));
+	     i++) {
+		if (strcmp(limit->name, name) == 0)
+			qt_run_warn(run, "the trace has the limit '%s': %s", name, limit->text);
+	}
+}

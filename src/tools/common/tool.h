@@ -49,4 +49,8 @@ static inline bool is_power_of_two(uint64_t value)
 	return value && !(value & (value - 1));
 }
 
+/* Warn if the trace has the limit @name, although the tool uses none of the events that it is of.
+ */
+void warn_of_limit(struct qt_run *run, const char *name);
+
 #endif
