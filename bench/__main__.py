@@ -14,7 +14,7 @@ from .case import Case
 from .jobs import SUITES
 from .measure import Sample, append, load, measure
 from .tools import WORK
-from .workloads import GUESTS, WORKLOADS
+from .workloads import GUESTS, MACHINE, WORKLOADS
 
 
 def names(valid: Collection[str]) -> Callable[[str], list[str]]:
@@ -34,7 +34,7 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=names({job: 0 for suite in SUITES.values() for job in suite.jobs}),
         help="only these, beside the first of each suite")
     add("--programs", type=names(WORKLOADS), help=f"some of {','.join(WORKLOADS)}")
-    add("--guests", type=names(GUESTS), help=f"some of {','.join(GUESTS)}")
+    add("--guests", type=names([*GUESTS, MACHINE]), help=f"some of {','.join(GUESTS)},{MACHINE}")
     add("--rounds", type=int, default=5, help="default 5; 0 only reports")
     add("--scale", type=float, default=1, help="multiplies the work; default 1")
     add("--budget", type=float, default=float("inf"), metavar="SECONDS",
@@ -57,7 +57,7 @@ def plan(options: argparse.Namespace, turn: int) -> Iterator[tuple[str, Case, li
         jobs = jobs[turn % len(jobs):] + jobs[:turn % len(jobs)]
         for guest in suite.guests:
             for program in suite.programs:
-                if guest in (options.guests or GUESTS) and \
+                if guest in (options.guests or suite.guests) and \
                         program in (options.programs or WORKLOADS):
                     yield name, Case(guest, program, round(suite.scale * options.scale, 6)), jobs
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from .tools import QTRAIL, WORK, Command, output, qemu, qemu_plugin, sysroot
-from .workloads import WORKLOADS
+from .workloads import MACHINE, WORKLOADS
 
 SCRATCH = WORK / "scratch"
 # Whatever a job writes goes here, and its size is kept with the timing.
@@ -26,13 +26,14 @@ class Case:
     def warm_up(self) -> None:
         """Run once off the clock: Python compiles its modules the first time."""
         stamp = WORK / f"warm-{self.guest}-{self.program}"
-        if not stamp.exists():
+        if not stamp.exists() and self.guest != MACHINE:
             subprocess.run(Case(self.guest, self.program, 0).untraced(), env=ENVIRONMENT,
                            stdout=subprocess.DEVNULL, check=True)
             stamp.touch()
 
     def untraced(self, *options: str, stock: bool = True) -> Command:
-        return [qemu(self.guest, stock), "-L", sysroot(self.guest), *options, *self.command]
+        root: Command = [] if self.guest == MACHINE else ["-L", sysroot(self.guest)]
+        return [qemu(self.guest, stock), *root, *options, *self.command]
 
     def plugin(self, name: str, *options: str) -> Command:
         plugin = ",".join([str(qemu_plugin(name)), *options])
@@ -46,8 +47,10 @@ class Case:
 
     def live(self, tool: str | Path, *options: str, callback: bool = False,
              to: Path = PRODUCT) -> Command:
-        return [QTRAIL, tool, "-o", to, "--engine", "callback" if callback else "inline",
-                "--qemu", qemu(self.guest, callback), "-L", sysroot(self.guest), *options,
+        head: Command = [QTRAIL, tool, "-o", to, "--engine", "callback" if callback else "inline"]
+        if self.guest == MACHINE:
+            return [*head, *options, "--", *self.untraced(stock=callback)]
+        return [*head, "--qemu", qemu(self.guest, callback), "-L", sysroot(self.guest), *options,
                 "--", *self.command]
 
     def trace(self, events: str, *options: str) -> Path:

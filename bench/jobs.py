@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from . import probes
 from .case import PRODUCT, Case, instructions
 from .tools import QTRAIL, Command, checksum, load_summer
-from .workloads import GUESTS, REAL, times
+from .workloads import GUESTS, MACHINE, REAL, times
 
 
 @dataclass(frozen=True)
@@ -205,6 +205,18 @@ SUITES = {
         "live-exec": consume("exec"),
         "record-mem": record("exec,mem"),
     }, programs=("trivial",)),
+    "boot": Suite("Linux, from reset to power-off", {
+        "stock": STOCK,
+        "patched": PATCHED,
+        "live-exec": consume("exec"),
+        "live-mem": consume("exec,mem"),
+        "record-mem": record("exec,mem"),
+        "callback-exec": consume("exec", callback=True),
+    }, (MACHINE,), ("boot",)),
+    "idle": Suite("The same, with twenty seconds' sleep", {
+        "stock": STOCK,
+        "record-mem": record("exec,mem"),
+    }, (MACHINE,), ("idle",), max_rounds=1),
     "long": Suite("Ten times the length", {
         "stock": STOCK,
         "live-mem": consume("exec,mem"),
@@ -260,5 +272,9 @@ GOALS = [
          at_least=2000),
     Goal("the loop, million instructions a second", "loop", "live-exec", "rate"),
     Goal("seconds to seek late in the loop", "loop", "seek", at_most=0.1),
+    Goal("a boot, live `exec`, over stock", "boot", "live-exec", over="stock", at_most=1.25),
+    Goal("a boot, live `exec,mem`", "boot", "live-mem", over="stock", at_most=2.5),
+    Goal("% of a core for an idle machine, QEMU's included", "idle", "record-mem", "load",
+         at_most=2),
     Goal("seconds added to a trivial guest", "start", "record-mem", "added", at_most=0.02),
 ]

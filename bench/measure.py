@@ -8,7 +8,7 @@ import os
 import select
 import subprocess
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .case import ENVIRONMENT, PRODUCT, SCRATCH
@@ -24,6 +24,8 @@ class Timing:
     peak: float  # MiB resident in qtrail itself, or 0
     size: int  # bytes that the job wrote
     digest: str  # of its standard output
+    # Percent of a core that it and its children used in the third quarter of a long run.
+    load: float = field(default=0, kw_only=True)
 
 
 @dataclass
@@ -46,10 +48,28 @@ def peak_memory(pid: int) -> float:
     return 0
 
 
+def cpu_so_far(pid: int) -> float:
+    """The seconds that a running process and its living children have used."""
+    seconds = 0.0
+    with contextlib.suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            seconds += int((task / "schedstat").read_text().split()[0]) / 1e9
+            seconds += sum(map(cpu_so_far, map(int, (task / "children").read_text().split())))
+    return seconds
+
+
+def late_load(readings: list[tuple[float, float]]) -> float:
+    if len(readings) < 4:
+        return 0
+    (start, before), (end, after) = readings[len(readings) // 2], readings[len(readings) * 3 // 4]
+    return 100 * (after - before) / (end - start)
+
+
 def measure(command: Command) -> Timing:
     PRODUCT.unlink(missing_ok=True)
     stdout, stderr = SCRATCH / "stdout", SCRATCH / "stderr"
     peak = 0.0
+    readings: list[tuple[float, float]] = []  # one a second: the time, and the CPU used
     with stdout.open("wb") as out, stderr.open("wb") as errors:
         start = time.perf_counter()
         process = subprocess.Popen(command, env=ENVIRONMENT, cwd=SCRATCH,
@@ -57,6 +77,8 @@ def measure(command: Command) -> Timing:
         ended = os.pidfd_open(process.pid)
         while not select.select([ended], [], [], POLL_SECONDS)[0]:
             peak = max(peak, peak_memory(process.pid))
+            if (now := time.perf_counter() - start) > len(readings) + 1:
+                readings.append((now, cpu_so_far(process.pid)))
         wall = time.perf_counter() - start
     _, status, usage = os.wait4(process.pid, 0)
     os.close(ended)
@@ -65,7 +87,7 @@ def measure(command: Command) -> Timing:
         raise ChildProcessError(f"status {process.returncode}: {stderr.read_text()[-300:]}")
     return Timing(wall, usage.ru_utime + usage.ru_stime, peak,
                   PRODUCT.stat().st_size if PRODUCT.exists() else 0,
-                  hashlib.sha256(stdout.read_bytes()).hexdigest()[:8])
+                  hashlib.sha256(stdout.read_bytes()).hexdigest()[:8], load=late_load(readings))
 
 
 def append(path: Path, sample: Sample) -> None:

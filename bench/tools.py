@@ -33,6 +33,11 @@ def sysroot(guest: str) -> Path:
 
 
 @functools.cache
+def linux() -> Path:
+    return Path(output(ROOT / "scripts/machines.sh", "linux"))
+
+
+@functools.cache
 def compiled(name: str, *command: str | Path) -> Path:
     WORK.mkdir(parents=True, exist_ok=True)
     output(*command, "-O2", "-o", WORK / name)

@@ -4,9 +4,10 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from .tools import ROOT, WORK, Command, compiled, qemu_source, sysroot
+from .tools import ROOT, WORK, Command, compiled, linux, qemu_source, sysroot
 
 GUESTS = ("aarch64", "x86_64", "riscv64")
+MACHINE = "system-aarch64"
 SOURCES = ROOT / "bench/programs"
 
 Workload = Callable[[str, float], Command]
@@ -74,8 +75,21 @@ def trivial(guest: str, scale: float) -> Command:
     return loop(guest, 0)
 
 
+def boot(guest: str, scale: float, script: str = "uname -s") -> Command:
+    """The options of a machine that boots Debian's kernel, runs a script and powers off."""
+    return ["-M", "virt,dtb-randomness=off", "-cpu", "cortex-a53", "-m", "512M", "-nodefaults",
+            "-display", "none", "-serial", "stdio", "-no-reboot", "-kernel", linux() / "Image",
+            "-initrd", linux() / "initrd.cpio",
+            "-append", f"quiet printk.time=0 panic=-1 -- {script}"]
+
+
+def idle(guest: str, scale: float) -> Command:
+    return boot(guest, scale, "sleep 20")
+
+
 REAL = ("xz", "bzip2", "sqlite3", "lua", "python", "xz-threads")
 WORKLOADS: dict[str, Workload] = {
     "xz": xz, "bzip2": bzip2, "sqlite3": sqlite3, "lua": lua, "python": python,
     "xz-threads": xz_threads, "loop": loop, "calls": calls, "trivial": trivial,
+    "boot": boot, "idle": idle,
 }

@@ -39,12 +39,13 @@ packages_for() {
 			riscv64-linux-gnu:riscv64 mips-linux-gnu:mips
 		;;
 	test-all)
+		echo cpio
 		cross i686-linux-gnu:i386 mipsel-linux-gnu:mipsel mips64el-linux-gnuabi64:mips64el \
 			powerpc64le-linux-gnu:ppc64el powerpc-linux-gnu:powerpc \
 			s390x-linux-gnu:s390x sparc64-linux-gnu:sparc64 m68k-linux-gnu:m68k
 		;;
 	bench)
-		echo python3 python3-numpy valgrind gdb-multiarch
+		echo python3 python3-numpy valgrind gdb-multiarch cpio
 		cross x86-64-linux-gnu:amd64 aarch64-linux-gnu:arm64 riscv64-linux-gnu:riscv64
 		;;
 	*)

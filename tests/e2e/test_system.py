@@ -9,7 +9,7 @@ import socket
 import time
 
 import pytest
-from harness.machines import ICOUNT, MACHINES, system_qemu
+from harness.machines import ICOUNT, MACHINES, SLOW_ICOUNT, system_qemu
 from harness.process import run, spawn
 from harness.trace import EVERYTHING, Kind, Trace
 
@@ -63,8 +63,8 @@ def uart_writes(qtrail, machine):
 
 
 @functools.cache
-def oracle(machine, folder):
-    return machine.oracle(machine.build(), folder)
+def oracle(machine, folder, clock=tuple(ICOUNT)):
+    return machine.oracle(machine.build(), folder, clock)
 
 
 @each_machine
@@ -80,6 +80,37 @@ def test_instructions_equal_the_log_of_unpatched_qemu(qtrail, tmp_path_factory, 
     assert traced[:end] == logged[:end]
     assert ticks(qtrail) >= 5
     qtrail("check")
+
+
+@each_machine
+def test_branches_keep_their_targets_across_interrupts(qtrail, tmp_path_factory, machine, engine):
+    program = record(qtrail, machine, *SLOW_ICOUNT, engine=engine, flags=["--events", "exec"])
+    twin = program.symbols["twin"]
+    own = {*program.symbols["tour"], *program.symbols["put"], *twin,
+           *(pc + machine.alias for pc in twin)}
+    # Without the handlers and the board's functions, a branch is followed by where it led.
+    logged = [pc for pc in oracle(machine, tmp_path_factory.getbasetemp(), SLOW_ICOUNT)
+              if pc in own]
+    delayed, inferred = machine.name == "mips", "inferred-exceptions" in read(qtrail).limits
+    log = qtrail.json("branches", "--log")["log"]
+    at, checked, interrupted = 0, collections.Counter(), 0
+    for row, after in zip(log, log[1:]):
+        pc = int(row["pc"], 16)
+        if pc not in own or row["kind"] == "exception":
+            continue
+        at = logged.index(pc, at) + 1
+        interrupted += after["kind"] == "exception" and after["retired"] == row["retired"]
+        if row["outcome"] == "unknown" or not row["target"]:
+            assert after["kind"] == "exception"
+            assert inferred or (delayed and logged[at] == pc)
+        elif (target := int(row["target"], 16)) in own:
+            assert (logged[at + delayed] == target) == (row["outcome"] == "taken"), row
+            checked[row["kind"]] += 1
+        else:
+            assert row["kind"] == "call" and target in map(program.address, program.symbols)
+    assert interrupted
+    if not inferred:
+        assert (checked["call"], checked["indirect call"], checked["return"]) == (108, 12, 120)
 
 
 @each_machine
@@ -158,8 +189,9 @@ def test_selection_by_address_space(qtrail, machine, engine):
 def test_reset(qtrail, machine, engine):
     record(qtrail, machine, engine=engine, reboot=True, flags=["--max-insns", "30K"], status=124)
     stream = read(qtrail, EVERYTHING).stream
-    starts = [index for index, pc in enumerate(stream.pcs) if pc == stream.pcs[0]]
-    resets = [event.after for event in stream.events(Kind.RESET) if event.after < len(stream.pcs)]
+    pcs = stream.pcs
+    starts = [index for index, pc in enumerate(pcs) if pc == pcs[0]]
+    resets = [event.after for event in stream.events(Kind.RESET) if event.after < len(pcs)]
     assert resets == starts[1:] and resets
     qtrail("check")
 
@@ -207,7 +239,7 @@ def test_info_leads_with_the_first_fault_of_a_cortex_m(qtrail, engine):
     stack, load = program.address("stack"), program.address("bad_load")
     assert fault == {
         "exception": "HardFault", "cpu": "0", "causes": "PRECISERR,FORCED", "caller": "crash+0x0",
-        "symbol": f"crash+{load - program.address('crash'):#x}",
+        "symbol": "bad_load+0x0",
         **{name: f"{value:#010x}" for name, value in dict(
             pc=load, lr=program.address("crash") + 1, bfar=0x70000004, r0=10, r1=11, r2=12,
             r3=0x70000004, r12=12, xpsr=1 << 24, msp=stack, psp=stack - 256 - 32,

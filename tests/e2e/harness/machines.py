@@ -11,6 +11,7 @@ SOURCES = GUESTS / "machine"
 CONSOLE = ["-nodefaults", "-display", "none", "-serial", "stdio"]
 # Time goes by instructions, so interrupts come at the same ones in every run.
 ICOUNT = ["-icount", "shift=7,sleep=off"]
+SLOW_ICOUNT = ("-icount", "shift=9,sleep=off")  # about a hundred instructions between them
 
 
 def debian(what):
@@ -59,10 +60,10 @@ class Machine:
                    program.path]
         return [*words, "-bios", compile_cached("tour.bin", flatten, [program.path])]
 
-    def oracle(self, program, folder):
+    def oracle(self, program, folder, clock):
         """The pc of each instruction that Debian's QEMU begins, by its own log."""
         log = folder / "oracle.log"
-        run(*self.command(program, *ICOUNT, "-accel", "tcg,one-insn-per-tb=on", "-D", log,
+        run(*self.command(program, *clock, "-accel", "tcg,one-insn-per-tb=on", "-D", log,
                           "-d", "exec,nochain", engine="callback"))
         pcs = []
         for line in log.read_text().splitlines():
