@@ -61,8 +61,10 @@ static bool step_by_rules(struct frame *frame, const struct frame_answer *rules)
 
 	if (!recover(&rules->cfa, frame, 0, &cfa) || !recover(&rules->link, frame, cfa, &caller.pc))
 		return false;
-	for (size_t reg = 0; reg < QT_COUNT(rules->registers); reg++)
-		recover(&rules->registers[reg], frame, cfa, &caller.registers[reg]);
+	for (size_t reg = 0; reg < QT_COUNT(rules->registers); reg++) {
+		if (!recover(&rules->registers[reg], frame, cfa, &caller.registers[reg]))
+			caller.registers[reg] = 0;
+	}
 	caller.registers[ABI_LINK] = 0;
 	*frame = caller;
 	return true;

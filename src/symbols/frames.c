@@ -1,7 +1,9 @@
 #include "symbols/frames.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define S390_SAVE_AREA 160
 
@@ -57,6 +59,8 @@ void code_file_close(struct code_file *code)
 	if (code->eh_frame)
 		dwarf_cfi_end(code->eh_frame);
 	dwarf_end(code->dwarf);
+	elf_end(code->copies[0]);
+	elf_end(code->copies[1]);
 	map_free(&code->entries);
 	elf_file_close(&code->file);
 	elf_file_close(&code->debug);
@@ -81,12 +85,37 @@ bool code_file_address(const struct code_file *code, uint64_t offset, uint64_t *
 	return false;
 }
 
+/* Debian 12's libdw reads no CFI of these guests, for want of their default rules. */
+static bool lacks_defaults(const struct elf_file *file)
+{
+	return file->header.e_machine == EM_MIPS || file->header.e_machine == EM_LOONGARCH;
+}
+
+/* For such a file, a private copy that claims to be RISC-V's, whose defaults do no harm. */
+static Elf *for_libdw(const struct elf_file *file, Elf **copy)
+{
+	GElf_Ehdr header = file->header;
+	int fd = lacks_defaults(file) ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+
+	if (fd < 0)
+		return file->elf;
+	header.e_machine = EM_RISCV;
+	*copy = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	bool made = *copy && !elf_cntl(*copy, ELF_C_FDREAD) && gelf_update_ehdr(*copy, &header);
+
+	close(fd);
+	return made ? *copy : file->elf;
+}
+
 Dwarf *code_file_dwarf(struct code_file *code)
 {
 	if (!code->cfi_opened && code->file.elf) {
-		code->eh_frame = dwarf_getcfi_elf(code->file.elf);
-		code->dwarf = dwarf_begin_elf(code->debug.elf ? code->debug.elf : code->file.elf,
-					      DWARF_C_READ, NULL);
+		Elf *own = for_libdw(&code->file, &code->copies[0]);
+
+		code->eh_frame = dwarf_getcfi_elf(own);
+		code->dwarf = dwarf_begin_elf(
+			code->debug.elf ? for_libdw(&code->debug, &code->copies[1]) : own,
+			DWARF_C_READ, NULL);
 	}
 	code->cfi_opened = true;
 	return code->dwarf;
@@ -141,7 +170,7 @@ bool code_file_frame(struct code_file *code, const struct abi *abi, uint64_t add
 	/* libdw has no defaults for some guests, so there "undefined" only means "not saved". */
 	struct frame_rule linked = in_register(abi->link, 0);
 	int machine = code->file.header.e_machine;
-	bool has_defaults = machine != EM_MIPS && machine != EM_LOONGARCH;
+	bool has_defaults = !lacks_defaults(&code->file);
 
 	out->link = rule_for(frame, dwarf_frame_info(frame, NULL, NULL, NULL), linked,
 			     has_defaults && machine != EM_PPC && machine != EM_PPC64

@@ -19,6 +19,7 @@ struct code_file {
 	struct elf_file file, debug;
 	struct map entries; /* by address: struct entry_facts */
 	bool cfi_opened;
+	Elf *copies[2]; /* of those two, where libdw must be given others */
 	Dwarf *dwarf;
 	Dwarf_CFI *eh_frame;
 };

@@ -89,6 +89,16 @@ def test_firmware_with_interrupts_on(qtrail, name, engine):
     assert ("no-fetches" in result.stderr) == (engine == "callback")
 
 
+@pytest.mark.slow
+def test_cortex_m(qtrail):
+    machine = MACHINES["cortex-m"]
+    _, *options = machine.command(machine.build())
+    result = qtrail("probe", "-e", "r:e put $arg1:char @cell:u32",
+                    "--", system_qemu("arm"), *options)
+    assert re.findall(r" e: \(tour\S+ <- put\) arg1='(.)' arg2=0$", result.stderr, re.M) == \
+        list(result.stdout)
+
+
 def test_32_bit_code_on_a_64_bit_qemu_is_warned_of(qtrail):
     machine = MACHINES["cortex-m"]
     result = qtrail("probe", "-e", "p tour", "--", *machine.command(machine.build()))
