@@ -192,7 +192,7 @@ SUITES = {
         "cold-1": cold(1),
         "cold-1000": cold(1000),
         "cold-return": live("probe", "-e", "r abort $retval"),
-    }),
+    }, scale=2),
     "hits": Suite("Printing two registers at each call", {
         "stock": STOCK,
         **hits("probe", "p", "a=%x0 b=%x1"),
