@@ -128,6 +128,14 @@ static int run_script(const char *script, const char *target, bool stock, char p
 	return 0;
 }
 
+/* That is another build than the usual one: see qemu/system.sh. */
+static bool wants_all_devices(const char *target)
+{
+	const char *setting = getenv("QTRAIL_ALL_DEVICES");
+
+	return setting && *setting && strncmp(target, "system-", strlen("system-")) == 0;
+}
+
 /* The script takes longer than a small guest, so its answer is kept as a link in its cache. */
 static bool find_memo(const char *target, bool stock, char memo[PATH_MAX])
 {
@@ -142,7 +150,7 @@ static bool find_memo(const char *target, bool stock, char memo[PATH_MAX])
 		cache = getenv("HOME");
 		below = "/.cache/qtrail";
 	}
-	if (!cache || getenv("QEMU_SOURCE"))
+	if (!cache || getenv("QEMU_SOURCE") || wants_all_devices(target))
 		return false;
 	snprintf(memo, PATH_MAX, "%s%s/bin/" QTRAIL_QEMU_KEY "-%s-%s", cache, below,
 		 stock ? "stock" : "patched", target);
@@ -159,7 +167,7 @@ static int find_qemu(const char *target, bool stock, char path[PATH_MAX], struct
 	if (err)
 		return err;
 	snprintf(path, PATH_MAX, "%s/bin/qemu-%s", home, target);
-	if (!stock && access(path, X_OK) == 0)
+	if (!stock && !wants_all_devices(target) && access(path, X_OK) == 0)
 		return 0;
 	bool has_memo = find_memo(target, stock, memo);
 

@@ -9,9 +9,10 @@ import socket
 import time
 
 import pytest
-from harness.machines import ICOUNT, MACHINES, SLOW_ICOUNT, system_qemu
+from harness.machines import ICOUNT, MACHINES, SLOW_ICOUNT
 from harness.process import run, spawn
 from harness.trace import EVERYTHING, Kind, Trace
+from test_coverage import drcov
 
 AARCH64, CORTEX_M = MACHINES["aarch64"], MACHINES["cortex-m"]
 TEXT = "".join(chr(ord("a") + i % 16) for i in range(100))
@@ -80,6 +81,18 @@ def test_instructions_equal_the_log_of_unpatched_qemu(qtrail, tmp_path_factory, 
     assert traced[:end] == logged[:end]
     assert ticks(qtrail) >= 5
     qtrail("check")
+
+
+@each_machine
+def test_the_engines_agree_on_each_access(qtrail, machine):
+    """The callback engine has its values and physical addresses from QEMU's own plugin API."""
+    def accesses(engine):
+        record(qtrail, machine, *ICOUNT, engine=engine, flags=["--events", "values"])
+        return [(insn["pc"], *(access[key] for key in ["address", "size", "value", "physical"]))
+                for insn in qtrail.json("execlog")["insns"] for access in insn["accesses"]]
+
+    inline = accesses("inline")
+    assert len(inline) > 3 * 108 and inline == accesses("callback")
 
 
 @each_machine
@@ -261,6 +274,33 @@ def test_a_raw_image_with_and_without_symbols(qtrail):
         assert {re.sub("^sub_.*", "", symbol) for symbol in named} == {name}
 
 
+def test_drcov_of_a_raw_image(qtrail):
+    program = CORTEX_M.build()
+    run("llvm-objcopy-19", "-O", "binary", program, qtrail.folder / "raw.bin")
+    qtrail("record", "--", *CORTEX_M.command(program)[:-1], "raw.bin")
+    covered = {address + byte for *_, address, size in drcov(qtrail, "qtrail.data")
+               for byte in range(size)}
+    assert covered == {insn.pc + byte for insn in read(qtrail, EVERYTHING).stream.insns
+                       if not insn.faulted for byte in range(len(insn.bytes))}
+    assert program.address("twin") + CORTEX_M.alias in covered
+
+
+def test_memory_tools_go_by_physical_address(qtrail):
+    cell = record(qtrail, AARCH64).address("cell")
+    pages = counts(qtrail.json("hotpages")["pages"], "address", "writes")
+    assert hex(cell & ~0xfff) in pages and hex(cell + AARCH64.alias & ~0xfff) not in pages
+    devices = qtrail.json("hotpages", "--io")["pages"]
+    assert {row["mapping"] for row in devices} == {"pl011", "gic_dist", "gic_cpu"}
+    assert counts(devices, "address", "writes")[hex(AARCH64.uart)] == 108
+
+    # The store through the alias finds the line that put has brought in.
+    (through_alias,) = [insn["pc"] for insn in qtrail.json("execlog", "--only", "tour")["insns"]
+                        for access in insn["accesses"]
+                        if access["address"] == hex(cell + AARCH64.alias)]
+    misses = counts(qtrail.json("cache")["insns"], "pc", "l1d_misses")
+    assert sum(misses.values()) and not misses[through_alias]
+
+
 def test_registers_from_an_svd_file(qtrail):
     (qtrail.folder / "board.svd").write_text("""<device><name>board</name><size>32</size>
       <peripherals><peripheral><name>UART0</name><baseAddress>0x40004000</baseAddress><registers>
@@ -339,13 +379,3 @@ def test_listen(qtrail):
         run(*command, "-plugin", listener.stdout.readline().strip(), cwd=qtrail.folder)
         assert listener.wait() == 0
     assert uart_writes(qtrail, AARCH64) == 108
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name, machine, banner", [
-    ("riscv64", "virt", "OpenSBI"), ("x86_64", "pc", "SeaBIOS")])
-def test_firmware_is_found(qtrail, name, machine, banner):
-    result = qtrail("record", "--events", "exec", "--max-insns", "30M", "--timeout", "10", "--",
-                    system_qemu(name), "-M", machine, "-nographic", status=124)
-    assert banner in result.stdout
-    qtrail("check")

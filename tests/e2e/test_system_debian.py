@@ -1,4 +1,4 @@
-"""Debian's arm64 kernel and U-Boot on QEMU's virt machine."""
+"""Debian's arm64 kernel, U-Boot, OpenSBI and SeaBIOS."""
 
 import re
 import subprocess
@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from harness.machines import CONSOLE, debian, system_qemu
 from harness.process import spawn
+from harness.trace import Trace
 
 pytestmark = pytest.mark.slow
 UART_DATA = "0x9000000"
@@ -57,11 +58,9 @@ def test_linux_from_reset_to_power_off(qtrail, engine):
 
 
 def test_u_boot_to_its_prompt(qtrail, engine):
-    folder = debian("u-boot")
-    command = virt(engine, "-bios", folder / "u-boot.bin")
-    with spawn(qtrail.path, "record", "--engine", engine, "--symbols", folder / "u-boot.elf", "--",
-               *command, cwd=qtrail.folder, stdin=subprocess.PIPE, encoding=None, errors=None,
-               bufsize=0) as tracer:
+    command = virt(engine, "-bios", debian("u-boot") / "u-boot.bin")
+    with spawn(qtrail.path, "record", "--engine", engine, "--", *command, cwd=qtrail.folder,
+               stdin=subprocess.PIPE, encoding=None, errors=None, bufsize=0) as tracer:
         printed = b""
         for awaited, typed in (b"stop autoboot", b" "), (b"=> ", b"poweroff\n"):
             while not printed.endswith(awaited):
@@ -72,4 +71,31 @@ def test_u_boot_to_its_prompt(qtrail, engine):
         assert tracer.wait() == 0
     assert uart_writes(qtrail) == len(printed)
     qtrail("check")
-    assert "board_init_f" in {block["symbol"] for block in qtrail.json("hotblocks")["blocks"]}
+    # It starts in flash, once, and moves itself to the top of RAM.
+    blocks = qtrail.json("hotblocks")["blocks"]
+    assert [block["executions"] for block in blocks if block["pc"] == "0x0"] == [1]
+    assert 0x5f00_0000 < int(blocks[0]["pc"], 16) < 0x6000_0000
+
+
+def test_flushes_of_the_code_cache_change_nothing(qtrail, engine):
+    command = linux(engine, "true", "-M", "dtb-randomness=off")
+    digests, translations = [], []
+    for size in 1, 256:
+        qtrail("record", "--engine", engine, "--deterministic", "--max-insns", "50M", "--",
+               *command, "-accel", f"tcg,tb-size={size}", status=124)
+        digests.append(Trace(qtrail.folder / "qtrail.data").stream.digest)
+        translations.append(max(row["translations"] for row in qtrail.json("hotblocks")["blocks"]))
+    assert digests[0] == digests[1] and translations[0] > translations[1]
+
+
+@pytest.mark.parametrize("name, machine, banner", [
+    ("riscv64", "virt", "Boot HART ID"), ("x86_64", "pc", "No bootable device")])
+def test_firmware_is_found_and_starts_two_cpus(qtrail, engine, name, machine, banner):
+    with spawn(qtrail.path, "record", "--engine", engine, "--", system_qemu(name, engine),
+               "-M", machine, "-smp", "2", "-nographic", "-nic", "none", cwd=qtrail.folder,
+               stdin=subprocess.PIPE) as tracer:
+        assert any(banner in line for line in tracer.stdout)
+        tracer.communicate("\x01x")  # the keys that end QEMU
+        assert tracer.returncode == 0
+    qtrail("check")
+    assert [bool(row["instructions"]) for row in qtrail.json("stat")["streams"]] == [True, True]
