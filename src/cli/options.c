@@ -168,8 +168,11 @@ static int give(struct parser *parser, struct given *given)
 	const struct qt_option *own = find_in_tools(parser->options, given->name);
 	char *fields = common.group ? (void *)parser->options : parser->syntax->own_fields;
 
-	/* NAME=VALUE is a plugin's spelling, so there a tool comes first. */
-	if (own && (!common.spec || !*given->dashes))
+	/*
+	 * NAME=VALUE is a plugin's spelling, so there a tool comes first. So it does for names as
+	 * common as -e and --filter.
+	 */
+	if (own && (!common.spec || !*given->dashes || common.group == &probe_options))
 		return give_tools(parser, given, own);
 	if (!common.spec && !given->value && !strncmp(given->name, "no-", 3)) {
 		struct given off = { given->dashes, .value = "off" };
