@@ -102,6 +102,17 @@ static const struct held_note *device_of(struct unpacker *unpacker, struct piece
 	return NULL;
 }
 
+/* The newest event goes before those that a later access of its instruction caused. */
+static void sort_newest_event(struct unpacker *unpacker)
+{
+	struct qt_event *event = &unpacker->events[unpacker->event_count - 1];
+	struct qt_event newest = *event;
+
+	for (; event > unpacker->events && event[-1].access > newest.access; event--)
+		*event = event[-1];
+	*event = newest;
+}
+
 /* An instruction that reaches a device is the last of its block to run. */
 static int place_devices(struct unpacker *unpacker, struct piece *piece)
 {
@@ -126,11 +137,14 @@ static int place_devices(struct unpacker *unpacker, struct piece *piece)
 		if (device && event.address == addresses[access])
 			physical[access] = device->value + event.value;
 		event.address = 0;
-		int err = place_event(unpacker, piece, &event,
-				      MIN_OF(site->insn + 1, spec->insn_count), i + 1);
+		/* The instruction is under way until its last access. */
+		uint32_t retired = site->insn + (i + 1 == spec->site_count);
+		int err = place_event(unpacker, piece, &event, MIN_OF(retired, spec->insn_count),
+				      i + 1);
 
 		if (err)
 			return err;
+		sort_newest_event(unpacker);
 	}
 	return 0;
 }

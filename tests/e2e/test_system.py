@@ -180,6 +180,24 @@ def test_a_device_access_inside_a_block_shows_once(qtrail, machine, engine, pyte
         assert uart_writes(qtrail, machine) == 108
 
 
+@pytest.mark.parametrize("name, first, count", [
+    ("cortex-m", 0xfe0, 3), pytest.param("x86_64", 0, 1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("flags", [[], ["--events", "mem,regs", "--chunk-size", "1K"]],
+                         ids=["plain", "small-chunks"])
+def test_an_instruction_with_many_device_accesses(qtrail, engine, name, first, count, flags):
+    machine = MACHINES[name]
+    burst = record(qtrail, machine, engine=engine, flags=flags, defines=["-DBURST"]).address("burst")
+    qtrail("check")
+    qtrail("record", "-i", "qtrail.data", "-o", "part.data", "--only", hex(burst))
+    qtrail("check", "part.data")
+    for trace in "qtrail.data", "part.data":
+        log = qtrail.json("hwprofile", trace, "--log")["log"]
+        assert [(row["device"], int(row["offset"], 16)) for row in log
+                if row["pc"] == hex(burst)] == [(machine.device, first + 4 * index)
+                                                for index in range(count)]
+    assert read(qtrail, burst).stream.pcs == [burst]
+
+
 @each_machine
 def test_selection_by_address_space(qtrail, machine, engine):
     program = record(qtrail, machine, engine=engine)

@@ -1,6 +1,6 @@
 /*
  * Arm's MPS2 board with a Cortex-M3. With CRASH, it loads from nowhere, and the HardFault's
- * handler faults too.
+ * handler faults too. With BURST, one instruction reads three of the UART's registers.
  */
 #define SYSTICK 0xe000e010
 #define AIRCR 0xe000ed0c
@@ -36,6 +36,12 @@ function crash
 	.globl bad_load
 bad_load:
 	ldr r0, [r3]
+#endif
+#ifdef BURST
+	ldr r0, =UART + 0xfe0
+	.globl burst
+burst:
+	ldm r0, {r1, r2, r3}
 #endif
 	ldr r0, =UART
 	movs r1, 16

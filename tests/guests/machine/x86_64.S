@@ -1,6 +1,7 @@
 /*
  * A PC's firmware, of 64 KiB, which goes from real mode to long mode. The first two gigabytes map
- * the same memory, and the fourth holds the interrupt controllers.
+ * the same memory, and the fourth holds the interrupt controllers. With BURST, one instruction
+ * copies 1,000 words from one of them.
  */
 #define ROM 0xf0000
 #define APIC 0xfee00000
@@ -72,6 +73,14 @@ long_mode:
 	gate TIMER_VECTOR, on_tick
 	gate CALL_VECTOR, on_call
 	lidt idt_pointer
+#ifdef BURST
+	mov $UART, %esi
+	mov $stack, %edi
+	mov $1000, %ecx
+	.globl burst
+burst:
+	rep movsl
+#endif
 	call tour
 
 	.balign 8
