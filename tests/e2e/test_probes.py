@@ -3,10 +3,11 @@
 import csv
 import io
 import re
+from collections import Counter
 
 import pytest
 from harness import TARGETS
-from harness.trace import Kind, Trace
+from harness.trace import EVERYTHING, Kind, Trace
 
 only_aarch64 = pytest.mark.targets("aarch64")
 
@@ -116,6 +117,22 @@ def test_calls_that_an_exception_leaves_never_return(target, probe):
     tables = probe("", "r:e deep::descend $arg1:s32", "r:f deep::fail",
                    program=target.build("throws.cc", "-lstdc++"))
     assert values(tables) == [("e", 3), ("e", 4)]
+
+
+def test_probing_every_function_loses_no_call_and_changes_no_trace(qtrail, target, engine):
+    program = target.build("probed.c")
+    plain, probed = (qtrail.record(program, "count", engine=engine,
+                                   flags=["--deterministic", *flags])
+                     for flags in [[], ["-e", "p:in *", "-e", "r:out *"]])
+    assert engine == "callback" or Trace(plain).stream.digest == Trace(probed).stream.digest
+    events = qtrail.json("probe", "-i", probed)["events"]
+    entries = Counter(int(row["pc"], 16) for row in events if row["event"] == "in")
+    assert len(entries) > 40 or target.clang
+    assert Counter(pc for pc in Trace(probed, EVERYTHING).stream.pcs if pc in entries) == entries
+    open_calls = Counter(row["place"].rpartition("+")[0] for row in events if row["event"] == "in")
+    open_calls.subtract(row["place"].split()[-1] for row in events if row["event"] == "out")
+    assert [name for name, count in open_calls.items()
+            if count and not (count == 1 and re.search("start|[Ee]xit|do_syscall", name))] == []
 
 
 @only_aarch64
@@ -261,7 +278,8 @@ def test_events_are_stored_at_their_instruction(qtrail, target, engine):
     assert len(found) == 20
     for n in range(10):
         (inside, at), (out, back) = found[2 * n:][:2]
-        assert inside == f"# cpu 0: probe inside: (triple+0x4/0x8) r={3 * n}" and f"{triple + 4:#x}" in at
+        assert inside == f"# cpu 0: probe inside: (triple+0x4/0x8) r={3 * n}"
+        assert f"{triple + 4:#x}" in at
         offset = re.search(rf" out: \(main\+(\w+)/\w+ <- triple\) r={3 * n}$", out)[1]
         assert f"{program.address('main') + int(offset, 16):#x}" in back
     assert len(Trace(trace).stream.events(Kind.PROBE)) == 20

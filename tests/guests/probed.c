@@ -34,7 +34,7 @@ KEPT long ten(long a, long b, long c, long d, long e, long f, long g, long h, lo
 
 KEPT void take(const void *pointer)
 {
-	sink = !pointer;
+	__asm__ volatile("" : : "r"(pointer));
 }
 
 KEPT long triple(long number)
