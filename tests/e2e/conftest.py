@@ -2,6 +2,7 @@
 
 import re
 import resource
+import signal
 
 import pytest
 
@@ -26,6 +27,10 @@ def pytest_configure(config):
         raise pytest.UsageError(f"no guest {unknown.pop()}; there are {', '.join(TARGETS)}")
     # Many guests crash on purpose, and QEMU would write their cores.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # A shell starts a background job with these ignored, and guests would inherit that.
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_generate_tests(metafunc):

@@ -37,7 +37,8 @@ def test_only_what_runs_while_on_is_kept(qtrail, target, engine, mode):
     trace = Trace(qtrail.folder / "qtrail.data", program.address("turn"), listing=False)
     assert trace.counts[-1] == 50020
     (main,) = [stream for stream in trace.streams if stream.count]
-    assert len(main.events(Kind.GAP)) == 3
+    # A request that finds the thread on its way back to read() leaves more, short ones.
+    assert len(main.events(Kind.GAP)) >= 3
     writes = [call for call in main.events(Kind.SYSCALL) if call.number == 64]
     assert len(writes) == 2
     qtrail("check")

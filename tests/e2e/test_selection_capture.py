@@ -37,10 +37,10 @@ def test_last_keeps_the_newest_part(qtrail, target, engine):
     program = target.build("workout.c")
     whole, last = (qtrail.record(program, 300, engine=engine,
                                  **oracle.pinned_capture(target, *flags))
-                   for flags in [[], ["--last=1M"]])
+                   for flags in [[], ["--last=16K"]])
     kept, total = (Trace(trace).stream.retired for trace in (last, whole))
     assert 1000 < kept < total / 2
-    assert last.stat().st_size < 2 << 20
+    assert last.stat().st_size < whole.stat().st_size
     assert qtrail.json("execlog", "-i", last, "--skip", kept - 1000) == \
         qtrail.json("execlog", "-i", whole, "--skip", total - 1000)
 

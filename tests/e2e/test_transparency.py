@@ -1,6 +1,7 @@
 """The guest cannot tell that it is traced; with --deterministic it cannot tell runs apart."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -59,9 +60,19 @@ QEMU_TESTS = """catch-syscalls float_convd float_convs float_madds follow-fork-m
     test-plugin-mem-access testthread threadcount vma-pthread linux/linux-madvise
     linux/linux-shmat-maps linux/linux-shmat-null linux/linux-sigrtminmax linux/linux-test
     linux/test-vma""".split()
+LONG = {"munmap-pthread", "vma-pthread", "sha1", "testthread", "linux/linux-test"}
+# These print addresses, or race to print.
+UNSTEADY = {"signals", "testthread", "test-mmap"}
 
 
-@pytest.mark.parametrize("name", QEMU_TESTS)
+def steady(name, output):
+    if name in UNSTEADY:
+        return set(re.sub(r"0x\w+|(?<= )\d+", "N", output).splitlines())
+    return output
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * (name in LONG))
+                                  for name in QEMU_TESTS])
 def test_qemus_own_tests(qtrail, target, name):
     folder = qemu_source() / "tests/tcg/multiarch"
     helpers = [folder / "libs/float_helpers.c"] * name.startswith("float")
@@ -69,5 +80,5 @@ def test_qemus_own_tests(qtrail, target, name):
     untraced = program.run(status=None, cwd=qtrail.folder)
     for engine in "inline", "callback":
         trace = qtrail.record(program, engine=engine, status=untraced.status)
-        assert qtrail.last.stdout == untraced.stdout
+        assert steady(name, qtrail.last.stdout) == steady(name, untraced.stdout)
         qtrail("check", "-i", trace)
