@@ -106,8 +106,9 @@ int fill_source_opts(struct source_opts *opts, const struct options *options, ui
 		opts->launch.control = DEFAULT_CONTROL;
 	if (needs_no_code(options) && !options->input && !options->probes.count &&
 	    !opts->launch.control)
-		return qt_fail(error, QT_EINVAL,
-			       "there is nothing to probe; give -e DEFINITION, -f FILE or --control");
+		return qt_fail(
+			error, QT_EINVAL,
+			"there is nothing to probe; give -e DEFINITION, -f FILE or --control");
 	if (options->callees && !options->only.count)
 		return qt_fail(error, QT_EINVAL, "--callees needs --only, to say whose");
 	if (options->exit_on_stop && !opts->selection.stop && !opts->selection.count)

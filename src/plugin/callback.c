@@ -259,39 +259,9 @@ static void on_access(unsigned vcpu, uint32_t info, uint64_t address, void *insn
 	stream_access(this_stream, &access);
 }
 
-/* QEMU hides a block's flags, but the status register is right while it is translated. */
-static enum qemu_trail_mode arm_mode(struct translation *translation)
-{
-	static struct qemu_plugin_register *handle;
-	static bool is_m_profile;
-	g_autoptr(GByteArray) bytes = g_byte_array_new();
-
-	if (!handle) {
-		g_autoptr(GArray) listed = qemu_plugin_get_registers();
-
-		for (guint i = 0; i < listed->len && !handle; i++) {
-			const struct qemu_register *reg =
-				&g_array_index(listed, struct qemu_register, i);
-
-			is_m_profile = strcmp(reg->name, "xpsr") == 0;
-			if (is_m_profile || strcmp(reg->name, "cpsr") == 0)
-				handle = reg->handle;
-		}
-	}
-	if (!handle || qemu_plugin_read_register(handle, bytes) != 4)
-		return QEMU_TRAIL_MODE_DEFAULT;
-	uint64_t status = guest_number(bytes->data, 4);
-
-	if (!is_m_profile && !(status & 0x20))
-		return QEMU_TRAIL_MODE_DEFAULT;
-	translation->it_state = (uint8_t)((status >> 25 & 3) | (status >> 8 & 0xfc));
-	return QEMU_TRAIL_MODE_16BIT;
-}
-
 static void decode(struct translation *translation)
 {
-	block_decode(translation, plugin.arch->isa == QT_ISA_ARM ? arm_mode(translation)
-								 : QEMU_TRAIL_MODE_DEFAULT);
+	block_decode(translation, callback_mode(translation));
 }
 
 void callback_mark_insns(struct translation *translation)

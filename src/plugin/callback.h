@@ -31,6 +31,9 @@ struct qemu_trail_access callback_access(uint32_t info, uint64_t address, uint32
 /* Per vCPU: untraced code need not call us. It starts at 0, so the first such block is a gap. */
 extern struct qemu_counter callback_in_gap;
 
+/* callback_mode.c. It also sets Thumb's IT state. */
+enum qemu_trail_mode callback_mode(struct translation *translation);
+
 /* callback_system.c */
 extern const struct engine callback_system_engine;
 void callback_system_attach(void);

@@ -104,6 +104,18 @@ def test_delay_slots(qtrail, target, engine, branch, slots):
     assert (row["executions"], row["taken"]) == (10, 9)
 
 
+@pytest.mark.targets("mips", "mipsel")
+def test_compact_branches(qtrail, target, engine):
+    program = target.build("compact.S", "-march=mips32r6", "-mfp64", libc=False)
+    trace = qtrail.record(program, engine=engine, status=1)
+    qtrail("check", "-i", trace)
+    stream = Trace(trace, program.address("after")).stream
+    assert (stream.count, stream.retired, stream.events(Kind.SIGNAL)) == (1, 1 + 2 * 10 + 3, [])
+    (row,) = qtrail.json("branches", "-i", trace)["branches"]
+    assert int(row["pc"], 16) == program.address("branch")
+    assert (row["executions"], row["taken"]) == (10, 9)
+
+
 @pytest.mark.targets("arm")
 def test_mixed_widths(qtrail, target, engine):
     program = target.build("widths.S", libc=False)
