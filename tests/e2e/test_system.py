@@ -186,7 +186,8 @@ def test_a_device_access_inside_a_block_shows_once(qtrail, machine, engine, pyte
                          ids=["plain", "small-chunks"])
 def test_an_instruction_with_many_device_accesses(qtrail, engine, name, first, count, flags):
     machine = MACHINES[name]
-    burst = record(qtrail, machine, engine=engine, flags=flags, defines=["-DBURST"]).address("burst")
+    program = record(qtrail, machine, engine=engine, flags=flags, defines=["-DBURST"])
+    burst = program.address("burst")
     qtrail("check")
     qtrail("record", "-i", "qtrail.data", "-o", "part.data", "--only", hex(burst))
     qtrail("check", "part.data")

@@ -57,6 +57,16 @@ def test_linux_from_reset_to_power_off(qtrail, engine):
     assert {"irq", "svc", "data-abort"} <= {row["cause"] for row in stat["exceptions"]}
 
 
+@pytest.mark.timeout(600)
+def test_the_engines_agree_on_a_whole_boot(qtrail):
+    command = linux("inline", "true", "-M", "dtb-randomness=off")
+    for engine in "inline", "callback":
+        result = qtrail("record", "-o", f"{engine}.data", "--engine", engine, "--events", "exec",
+                        "--deterministic", "--", *command, timeout=300)
+        assert "reboot: Power down" in result.stdout
+    qtrail("lockstep", "inline.data", "callback.data")
+
+
 def test_u_boot_to_its_prompt(qtrail, engine):
     command = virt(engine, "-bios", debian("u-boot") / "u-boot.bin")
     with spawn(qtrail.path, "record", "--engine", engine, "--", *command, cwd=qtrail.folder,
