@@ -133,7 +133,7 @@ struct qt_block {
 	const struct qt_mapping *mapping; /* or NULL */
 	uint8_t isa; /* enum qt_isa */
 	uint8_t privilege; /* 0 is user code; higher is more privileged */
-	uint8_t it_state; /* Thumb's IT bits on entry */
+	uint8_t it_state; /* Thumb's IT bits on entry; in 16-bit x86, 1 if its branch wraps */
 };
 
 enum qt_site_flags {

@@ -46,6 +46,9 @@ static void relative(const struct decoder *decoder, struct qt_insn *insn,
 		set_direct(insn, QT_FLOW_JUMP, flags, offset);
 	if (decoder->isa == QT_ISA_X86_32 && size == 2)
 		insn->target &= UINT16_MAX;
+	/* The branch goes off one end of its segment, and comes in at the other. */
+	if (decoder->isa == QT_ISA_X86_16 && decoder->it_state)
+		insn->target += offset < 0 ? 0x10000 : -0x10000;
 }
 
 static void decode_system(struct qt_insn *insn, const struct x86_parts *op)

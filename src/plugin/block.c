@@ -11,6 +11,7 @@
 #include "plugin/control.h"
 #include "plugin/link.h"
 #include "plugin/mappings.h"
+#include "plugin/peek.h"
 #include "plugin/registers.h"
 #include "plugin/tap.h"
 
@@ -64,11 +65,26 @@ static enum qt_isa isa_in_mode(enum qt_isa usual, enum qemu_trail_mode mode)
 	}
 }
 
+/* Whether the direct branch that ends a block of 16-bit x86 code leaves its segment. */
+static bool wraps(const struct translation *translation)
+{
+	const struct qt_insn *last = &translation->insns[translation->insn_count - 1];
+
+	return (last->flow == QT_FLOW_JUMP || last->flow == QT_FLOW_CALL) &&
+	       !(last->flags & QT_INSN_INDIRECT) &&
+	       (uint32_t)(last->target - translation->insns[0].pc + peek_x86_ip()) > UINT16_MAX;
+}
+
 void block_decode(struct translation *translation, enum qemu_trail_mode mode)
 {
 	translation->isa = isa_in_mode(plugin.arch->isa, mode);
 	arch_decode(translation->isa, plugin.arch->big_endian, translation->it_state,
 		    translation->insns, translation->insn_count);
+	if (translation->isa == QT_ISA_X86_16 && !translation->it_state && wraps(translation)) {
+		translation->it_state = 1;
+		arch_decode(translation->isa, false, 1, translation->insns,
+			    translation->insn_count);
+	}
 }
 
 bool block_hides_outcome(const struct translation *translation)

@@ -117,7 +117,7 @@ static void name_limits(enum family family)
 			   "be as wide as the CPU's mode allows");
 }
 
-struct peek *peek_new(void)
+static struct peek *find_registers(void)
 {
 	g_autoptr(GArray) listed = qemu_plugin_get_registers();
 	struct peek *peek = g_new0(struct peek, 1);
@@ -134,6 +134,13 @@ struct peek *peek_new(void)
 		peek->handles[BAD_ADDRESS] = GINT_TO_POINTER(36);
 		peek->handles[CAUSE] = GINT_TO_POINTER(37);
 	}
+	return peek;
+}
+
+struct peek *peek_new(void)
+{
+	struct peek *peek = find_registers();
+
 	name_limits(peek->family);
 	return peek;
 }
@@ -162,6 +169,15 @@ bool peek_shares_blocks(void)
 
 uint64_t peek_pc(struct peek *peek)
 {
+	return get(peek, PC);
+}
+
+uint64_t peek_x86_ip(void)
+{
+	static __thread struct peek *peek;
+
+	if (!peek)
+		peek = find_registers();
 	return get(peek, PC);
 }
 

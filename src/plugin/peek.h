@@ -14,6 +14,8 @@ struct peek *peek_new(void);
 bool peek_shares_blocks(void);
 /* Without x86's segment base. */
 uint64_t peek_pc(struct peek *peek);
+/* The same on either engine, while an x86 block is translated. */
+uint64_t peek_x86_ip(void);
 
 uint64_t peek_address_space(struct peek *peek);
 uint8_t peek_privilege(struct peek *peek);

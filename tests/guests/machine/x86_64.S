@@ -29,7 +29,9 @@
 	.code16
 	.section .reset, "ax"
 function _start
-	ljmp $ROM >> 4, $0
+	ljmp $ROM >> 4, $0xfff5
+	.byte 0xe9 /* a jump forwards, which wraps around to the segment's start */
+	.word 0x10000 - 0xfff8
 	.balign 16
 
 	.section .vectors, "ax"
