@@ -27,7 +27,7 @@ struct command {
 };
 
 extern const struct command record_command, report_command, export_command, bbv_command,
-	listen_command, lockstep_command, repair_command, ctl_command, qemu_command, help_command;
+	listen_command, lockstep_command, ctl_command, qemu_command, help_command;
 
 /* NULL past the last, or for an unknown name. */
 const struct command *command_at(size_t index);
@@ -56,12 +56,19 @@ int finish_printing(void);
 extern const struct syntax writer_syntax;
 int pass_output_to_tool(struct options *options, struct qt_error *error);
 
+/* Refuse options that name no one source; otherwise a file's path is then in options->input. */
+int check_origin(struct options *options, struct qt_error *error);
+
 /* Run the tools of @options over the source that they name, and return the status. */
 int run_pass(struct options *options);
 
 /* Whether @options are for `coverage --inputs`; and running that, which returns the status. */
 bool wants_corpus(const struct options *options);
 int run_corpus(struct options *options);
+
+/* Likewise for `check --repair`. */
+bool wants_repair(const struct options *options);
+int run_repair(struct options *options);
 
 struct output;
 

@@ -1,5 +1,7 @@
-/* qtrail repair */
+/* qtrail check --repair */
 #include <inttypes.h>
+#include <limits.h>
+#include <string.h>
 
 #include <qtrail/record.h>
 
@@ -23,43 +25,33 @@ static void warn(void *context, const char *message)
 	print_message(stderr, "warning: ", message);
 }
 
-static int run(const char *const *argv, struct options *options)
+bool wants_repair(const struct options *options)
 {
-	static const struct option_spec own[] = {
-		{ "input", "FILE", parse_text, offsetof(struct options, input),
-		  "the damaged trace (default: " DEFAULT_TRACE ")", 'i' },
-		{ "output", "FILE", parse_text, offsetof(struct options, output),
-		  "the trace to write", 'o' },
-		{ NULL },
-	};
-	const struct syntax syntax = { .own = own, .own_fields = options };
-	const struct qt_repair_opts opts = { sizeof(opts), tell_gap, warn };
-	struct qt_error error;
-	int damaged;
+	const struct words *args = &options->tools->args;
 
-	if (options_parse(options, &syntax, argv, &error))
-		return fail(&error, false);
-	if (options->help)
-		return help_for(&repair_command, &syntax, options);
-	if (!options->output || options->operands.count || options->command) {
-		qt_fail(&error, QT_EINVAL, "name both files: qtrail repair -i DAMAGED -o NEW");
-		return fail(&error, false);
-	}
-	damaged = qt_file_repair(options->input ? options->input : DEFAULT_TRACE, options->output,
-				 &opts, &error);
-	if (damaged < 0)
-		return fail(&error, false);
-	return finish_printing() ? STATUS_MISUSE : damaged;
+	return options->tool_count == 1 && options->tools->analysis == qt_analysis_find("check") &&
+	       args->count && !strcmp(args->items[args->count - 1], "repair");
 }
 
-const struct command repair_command = {
-	.name = "repair",
-	.summary = "copy what is whole in a damaged trace to a new one",
-	.usage = "repair [-i FILE] -o OUT",
-	.help = "Each loss is listed, and marked as a gap in the new trace. The status is 1 if\n"
-		"anything was damaged or missing.\n"
-		"\n"
-		"Example:\n"
-		"  qtrail repair -i cut.data -o whole.data\n",
-	.run = run,
-};
+int run_repair(struct options *options)
+{
+	const struct qt_repair_opts opts = { sizeof(opts), tell_gap, warn };
+	bool live = options->command || options->socket;
+	char beside[PATH_MAX + sizeof(".repaired")];
+	struct qt_error error;
+
+	if (live)
+		qt_fail(&error, QT_EINVAL,
+			"--repair is for a trace file, and cannot go with a guest");
+	if (live || check_origin(options, &error))
+		return fail(&error, live);
+	snprintf(beside, sizeof(beside), "%s.repaired", options->input);
+	int damaged = qt_file_repair(options->input, options->output ? options->output : beside,
+				     &opts, &error);
+
+	if (damaged < 0)
+		return fail(&error, false);
+	if (!options->output)
+		print_message(stderr, "wrote ", beside);
+	return finish_printing() ? STATUS_MISUSE : damaged;
+}

@@ -13,7 +13,7 @@ struct job {
 	struct qt_error error;
 };
 
-static int check_origin(struct options *options, struct qt_error *error)
+int check_origin(struct options *options, struct qt_error *error)
 {
 	const char *const *operands = options->operands.items;
 	bool live = options->command || options->socket;
@@ -163,5 +163,7 @@ int run_tools(const char *const *argv, struct options *options)
 			 argv[0]);
 		return help_for(&(struct command){ .usage = usage }, &syntax, options);
 	}
+	if (wants_repair(options))
+		return run_repair(options);
 	return wants_corpus(options) ? run_corpus(options) : run_pass(options);
 }

@@ -34,7 +34,7 @@ int file_fail(const struct file *file, int result, uint64_t offset, struct qt_er
 		return qt_fail(error, QT_EIO, "cannot read %s: %s", file->path, strerror(errno));
 	return qt_fail(error, QT_ECORRUPT,
 		       "%s is damaged in the frame at byte %" PRIu64
-		       "; 'qtrail repair' saves what is whole",
+		       "; 'qtrail check --repair' saves what is whole",
 		       file->path, offset);
 }
 

@@ -18,7 +18,7 @@ INSTRUCTIONS = 3 + 100 * 4 + 3  # of misaligned.S
 # A line up to the cursor, some of what must be offered, and something that must not.
 COMPLETIONS = [
     ("qtrail h", {"help", "hotblocks", "hotpages", "howvec"}, "record"),
-    ("qtrail help re", {"record", "repair"}, "stat"),
+    ("qtrail help re", {"record", "report"}, "stat"),
     ("qtrail export b", {"bbv", "bt9"}, "branches"),
     ("qtrail cache --l", {"--l1d", "--l2", "--limit"}, "--last"),
     ("qtrail stat,cache --l", {"--l1d", "--limit"}, "--last"),

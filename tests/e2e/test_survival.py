@@ -109,18 +109,18 @@ def test_cut_and_flipped_and_repaired(qtrail, long_trace):
     path.write_bytes(data[:middle])
     assert "cut short" in qtrail("stat", "-i", path).stderr
     assert instructions(qtrail, path) == lost.start
-    listed = qtrail("repair", "-i", path, "-o", "cut.data", status=1).stdout
+    listed = qtrail("check", "--repair", "-i", path, "-o", "cut.data", status=1).stdout
     assert listed == f"stream 0 lost everything from position {lost.start}\n"
 
     data[middle] ^= 16
     path.write_bytes(data)
     complaint = qtrail("stat", "-i", path, status=2).stderr
-    assert re.search(f"damaged .* byte {frames[1].place}.*qtrail repair", complaint)
-    listed = qtrail("repair", "-i", path, "-o", "mended.data", status=1).stdout
+    assert re.search(f"damaged .* byte {frames[1].place}.*check --repair", complaint)
+    listed = qtrail("check", "--repair", "-i", path, "-o", "mended.data", status=1).stdout
     assert listed == f"stream 0 lost {len(lost)} instructions from position {lost.start}\n"
     assert instructions(qtrail, "mended.data") == last.stop - len(lost)
     qtrail("check", "-i", "mended.data")
-    qtrail("repair", "-i", "mended.data", "-o", "again.data", status=0)
+    qtrail("check", "--repair", "-i", "mended.data", "-o", "again.data", status=0)
 
 
 def test_repair_in_place_keeps_the_damaged_file(qtrail):
@@ -128,7 +128,7 @@ def test_repair_in_place_keeps_the_damaged_file(qtrail):
     first = next(frame for frame in frames_of(data) if frame.kind == DATA)
     damaged = data[:first.place] + bytes(8) + data[first.place + 8:]
     (qtrail.folder / "trace").write_bytes(damaged)
-    qtrail("repair", "-i", "trace", "-o", "trace", status=1)
+    qtrail("check", "--repair", "-i", "trace", "-o", "trace", status=1)
     assert (qtrail.folder / "trace.old").read_bytes() == damaged
     parent = Trace(qtrail.folder / "trace").streams[0]
     assert parent.retired == 3 and parent.events(Kind.GAP)
