@@ -54,12 +54,15 @@ static void add_line(struct symtab *table, struct symbol *symbol, char type)
 {
 	const char *name = symbol->public.linkage_name;
 	uint64_t address = symbol->public.address;
+	/* kallsyms calls x86's per-CPU variables absolute, and probes need the one with the task.
+	 */
+	bool is_task = type == 'A' && (!strcmp(name, "current_task") || !strcmp(name, "pcpu_hot"));
 
-	if (strchr("aAnNU?", type) || name[0] == '$' || strncmp(name, ".L", 2) == 0)
+	if ((strchr("aAnNU?", type) && !is_task) || name[0] == '$' || strncmp(name, ".L", 2) == 0)
 		return;
 	symbol->public.linkage_name = arena_text(&table->names, name);
 	symbol->public.flags = strchr("tTwWi", type) ? QT_SYMBOL_CODE : 0;
-	symbol->limit = address + MIN_OF(LONGEST_SYMBOL, UINT64_MAX - address);
+	symbol->limit = address + MIN_OF(is_task ? 1 : LONGEST_SYMBOL, UINT64_MAX - address);
 	symbol->binding = isupper((unsigned char)type) ? BINDING_GLOBAL : BINDING_LOCAL;
 	symtab_add(table, symbol);
 }

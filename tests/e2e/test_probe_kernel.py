@@ -82,9 +82,9 @@ def test_firmware_with_interrupts_on(qtrail, name, engine):
     events = json.loads((qtrail.folder / "events.json").read_text())["events"]
     rows = [(row["event"], *row["args"].values()) for row in events]
     cells = [0] * 100 + [1] + [0] * 7 if engine == "inline" else [None] * 108
-    assert rows[::2] == [("put", letter, cell, None) for letter, cell in zip(result.stdout, cells)]
-    if (name, engine) != ("x86_64", "callback"):  # its return address is in memory
-        assert rows[1::2] == [("back", letter) for letter in result.stdout]
+    returns = (name, engine) != ("x86_64", "callback")  # its return address is in memory
+    assert rows == [row for letter, cell in zip(result.stdout, cells, strict=True)
+                    for row in [("put", letter, cell, None), ("back", letter)][:1 + returns]]
     assert "task of some events is unknown" in result.stderr
     assert ("no-fetches" in result.stderr) == (engine == "callback")
 
