@@ -12,6 +12,7 @@
 #define NAPS 8
 #define SLEEP_US 100000
 #define SPINS_PER_LOOK 16
+#define TICK_WORDS 1024 /* the most that a vCPU appends if it only wakes for its timer */
 #define SECOND 1000000000U
 #define STARTING_SECONDS 30
 
@@ -220,6 +221,7 @@ static int take(struct session *session, struct live_stream *stream, uint64_t no
 		return wire_damaged(error, "a chunk that is too long");
 	raw->stamp = raw->stamp > session->began ? raw->stamp - session->began : 0;
 	raw->stamp = session->last_stamp = MAX_OF(raw->stamp, session->last_stamp + 1);
+	session->resting = session->system && raw->word_count < TICK_WORDS;
 	raw->ticket = session->tickets++;
 	stream->on_loan++;
 	/* Its blocks were described before it was published, but maybe after our last look. */
@@ -280,7 +282,7 @@ static void wake_up(struct session *session)
 int claim_chunk(struct session *session, bool even_detached, struct raw_chunk *raw,
 		struct qt_error *error)
 {
-	for (uint32_t looks = 0;; looks += looks < UINT16_MAX) {
+	for (uint32_t looks = session->resting ? UINT16_MAX : 0;; looks += looks < UINT16_MAX) {
 		uint64_t now = monotonic_ns();
 		bool busy = false;
 

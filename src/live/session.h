@@ -84,6 +84,7 @@ struct session {
 	struct live_stream *streams;
 	uint8_t *message;
 	uint64_t tickets, first_ticket, last_stamp;
+	bool resting; /* the last chunk was an idle machine's: sleep at once */
 	bool greeted;
 	_Atomic pid_t first_pid;
 	_Atomic bool system;

@@ -92,7 +92,9 @@ static void hand_over(struct stream *stream, uint64_t next_pc)
 		&chunk_header(stream, stream->chunk_number + buffers / 2)->busy,
 		memory_order_relaxed);
 
-	pipe_wake_reader(&plugin.pipe, filling ? PIPE_NAPPING : PIPE_ASLEEP);
+	/* A vCPU that only idles and ticks lets it sleep, too. */
+	if (filling || !stream->machine.halted)
+		pipe_wake_reader(&plugin.pipe, filling ? PIPE_NAPPING : PIPE_ASLEEP);
 }
 
 void stream_publish(struct stream *stream, uint64_t next_pc)
