@@ -4,7 +4,7 @@
 #   machines.sh linux      Image, System.map and initrd.cpio, for arm64. With busybox as its init,
 #                          it runs /bin/sh, or the command after "--" on the kernel's command line
 #                          and then powers off.
-#   machines.sh u-boot     u-boot.bin and u-boot.elf, for QEMU's arm64 virt
+#   machines.sh u-boot     u-boot.bin, for QEMU's arm64 virt
 #   machines.sh firmware   what QEMU's own machines load: SeaBIOS, OpenSBI and option ROMs
 #   machines.sh qemu       Debian's unpatched qemu-system-*, in usr/bin
 set -euo pipefail
@@ -49,16 +49,20 @@ fill_u_boot() {
 	use_suite bookworm "$(dpkg --print-architecture)"
 	suite_apt download u-boot-qemu
 	extract u-boot-qemu_*.deb '*/qemu_arm64/u-boot.bin' >"$1/u-boot.bin"
-	extract u-boot-qemu_*.deb '*/qemu_arm64/uboot.elf' >"$1/u-boot.elf"
 }
 
 fill_firmware() {
+	local arch
 	use_suite trixie "$(dpkg --print-architecture)"
 	suite_apt download qemu-system-data seabios ipxe-qemu opensbi
 	mkdir root
 	unpack root ./*.deb
 	find -L root/usr/share/{qemu,seabios} -maxdepth 1 -type f \
 		-exec cp --no-clobber --dereference --target-directory="$1" {} +
+	for arch in riscv32 riscv64; do
+		cp "root/usr/lib/$arch-linux-gnu/opensbi/generic/fw_dynamic.bin" \
+			"$1/opensbi-$arch-generic-fw_dynamic.bin"
+	done
 }
 
 # Each program is a script that gives the real one its libraries and firmware.
