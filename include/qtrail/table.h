@@ -59,6 +59,12 @@ QT_API int qt_table_add_row(struct qt_table *table, const union qt_cell *row);
 /* No further row would be shown, so a log may stop. From the thread that adds rows. */
 QT_API bool qt_table_full(const struct qt_table *table);
 
+/*
+ * Put in @rows the numbers, from 0, of all the @count rows that were added, in the order in which
+ * the user has them sorted: for another table that goes into the first few.
+ */
+QT_API void qt_table_order(const struct qt_table *table, size_t *rows, size_t count);
+
 enum qt_format {
 	QT_FORMAT_TEXT,
 	QT_FORMAT_CSV, /* one table */

@@ -115,7 +115,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct order *order = context;
 	const struct qt_table *table = order->table;
-	size_t a = *(const size_t *)left, b = *(const size_t *)right;
+	size_t width = table->spec.column_count;
+	size_t a = *(const size_t *)left * width, b = *(const size_t *)right * width;
 
 	for (int i = 0; i < order->count; i++) {
 		uint32_t column = order->keys[i].column;
@@ -128,28 +129,36 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return COMPARE(a, b);
 }
 
+void qt_table_order(const struct qt_table *table, size_t *rows, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		rows[i] = i;
+	if (!table->report->opts.sort || table->stream || !count || table->row_count != count)
+		return;
+	struct order order = order_of(table, table->report->opts.sort);
+
+	qsort_r(rows, count, sizeof(*rows), compare_rows, &order);
+}
+
 static int sort_table(struct qt_table *table, const char *keys)
 {
-	struct order order = order_of(table, keys);
 	size_t width = table->spec.column_count, count = table->row_count;
 	union qt_cell *sorted;
-	size_t *starts;
+	size_t *rows;
 
-	if (!order.count || !count || table->stream)
+	if (!sort_applies(table, keys) || !count || table->stream)
 		return 0;
-	starts = calloc(count, sizeof(*starts));
+	rows = calloc(count, sizeof(*rows));
 	sorted = calloc(count, width * sizeof(*sorted));
-	if (!starts || !sorted) {
-		free(starts);
+	if (!rows || !sorted) {
+		free(rows);
 		free(sorted);
 		return -QT_ENOMEM;
 	}
+	qt_table_order(table, rows, count);
 	for (size_t i = 0; i < count; i++)
-		starts[i] = i * width;
-	qsort_r(starts, count, sizeof(*starts), compare_rows, &order);
-	for (size_t i = 0; i < count; i++)
-		memcpy(sorted + i * width, table->cells + starts[i], width * sizeof(*sorted));
-	free(starts);
+		memcpy(sorted + i * width, table->cells + rows[i] * width, width * sizeof(*sorted));
+	free(rows);
 	free(table->cells);
 	table->cells = sorted;
 	table->cell_capacity = count * width;

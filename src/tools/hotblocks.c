@@ -134,7 +134,7 @@ static void fold_equal_blocks(struct hotblocks *hot)
 	hot->count = kept;
 }
 
-static int report_blocks(struct qt_run *run, const struct hotblocks *hot)
+static int report_blocks(struct qt_run *run, const struct hotblocks *hot, size_t *order)
 {
 	static const struct qt_column columns[] = {
 		{ "pc", QT_COL_ADDRESS },	  { "translations", QT_COL_COUNT },
@@ -162,10 +162,12 @@ static int report_blocks(struct qt_run *run, const struct hotblocks *hot)
 
 		err = qt_table_add_row(table, cells);
 	}
+	if (!err && order)
+		qt_table_order(table, order, hot->count);
 	return err;
 }
 
-static int report_code(struct qt_run *run, const struct hotblocks *hot)
+static int report_code(struct qt_run *run, const struct hotblocks *hot, const size_t *order)
 {
 	static const struct qt_column columns[] = {
 		{ "block", QT_COL_ADDRESS },
@@ -178,14 +180,15 @@ static int report_code(struct qt_run *run, const struct hotblocks *hot)
 	int err = qt_run_table(run, &TABLE_SPEC("code", columns, 0), &table);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct qt_block *block = hot->blocks[i].block;
+		const struct hot_block *row = &hot->blocks[order[i]];
+		const struct qt_block *block = row->block;
 
 		for (uint32_t n = 0; !err && n < block->insn_count; n++) {
 			const struct qt_insn *insn = &block->insns[n];
 			union qt_cell cells[] = {
 				{ .u64 = block->pc },
 				{ .u64 = insn->pc },
-				{ .u64 = hot->blocks[i].insn_counts[n] },
+				{ .u64 = row->insn_counts[n] },
 				{ .text = qt_disassemble(qt_run_trace(run), block, insn) },
 			};
 
@@ -204,8 +207,12 @@ static int hotblocks_report(struct qt_run *run, void *state)
 		return err;
 	fold_equal_blocks(hot);
 	tool_sort(hot->blocks, hot->count, sizeof(*hot->blocks), by_executions);
-	err = report_blocks(run, hot);
-	return err || !hot->disassemble ? err : report_code(run, hot);
+	if (!hot->disassemble)
+		return report_blocks(run, hot, NULL);
+	size_t *order = arena_alloc(&hot->arena, (hot->count + 1) * sizeof(*order));
+
+	err = order ? report_blocks(run, hot, order) : -QT_ENOMEM;
+	return err ? err : report_code(run, hot, order);
 }
 
 static void hotblocks_free(void *state)

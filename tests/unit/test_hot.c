@@ -1,5 +1,6 @@
 /* hotblocks and hotpages. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/tables.h"
 
@@ -35,6 +36,24 @@ static void blocks_rank_by_executions_then_address(void **state)
 		       "0x1200,1,1,1,app+0x1200,1,0.1\n"
 		       "0x1300,1,1,1,app+0x1300,1,0.1\n"
 		       "0x1400,1,2,1,app+0x1400,2,0.2\n");
+	synth_free(synth);
+}
+
+static void the_blocks_shown_are_the_ones_disassembled(void **state)
+{
+	struct synth *synth = synth_new(NULL);
+
+	(void)state;
+	synth_stream(synth, 7, 7);
+	run_block(synth, 0x1000, 1);
+	run_block(synth, 0x1000, 1);
+	run_block(synth, 0x2000, 3);
+	char *text = print_tool(synth, "hotblocks", ARGS("disassemble", "top=1"),
+				(struct qt_report_opts){ .sort = "share" }, 1);
+
+	assert_non_null(strstr(text, "0x2008"));
+	assert_null(strstr(text, "0x1000"));
+	free(text);
 	synth_free(synth);
 }
 
@@ -140,6 +159,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(blocks_rank_by_executions_then_address),
+		cmocka_unit_test(the_blocks_shown_are_the_ones_disassembled),
 		cmocka_unit_test(a_cut_block_counts_what_retired),
 		cmocka_unit_test(pages_name_their_cpus_and_mappings),
 		cmocka_unit_test(pages_that_collide_keep_their_counts),
