@@ -87,6 +87,25 @@ static void threads_share_lines_and_processes_do_not(void **state)
 	synth_free(synth);
 }
 
+/* Lines 1 and 2 take turns. In a cache of one line, each instruction misses every time. */
+static void each_configuration_has_its_worst(void **state)
+{
+	struct synth *synth = synth_new(NULL);
+
+	(void)state;
+	synth_stream(synth, 7, 7);
+	for (uint64_t i = 0; i < 7; i++)
+		synth_access(synth, 0, 0x1000 + 4 * (i % 2), 0, 8, 64 * (1 + i % 2), 0);
+	assert_printed(print_tool(synth, "cache",
+				  ARGS("top=1", "config=small", "l1d=64,1", "config=big"),
+				  (struct qt_report_opts){ .table = "insns" }, 1),
+		       "    pc  l1i_misses  l1d_misses  symbol  disassembly  config\n"
+		       "0x1000           1           4          nop          small\n"
+		       "0x1000           1           1          nop          big\n"
+		       "# 2 more rows; --limit 0 shows all\n");
+	synth_free(synth);
+}
+
 static void bad_options_are_refused_with_the_reason(void **state)
 {
 	static const char *const cases[][2] = {
@@ -107,6 +126,7 @@ static void bad_options_are_refused_with_the_reason(void **state)
 	for (size_t i = 0; i < QT_COUNT(cases); i++)
 		assert_refused(synth, "cache", ARGS(cases[i][0]), cases[i][1]);
 	assert_refused(synth, "cache", ARGS("config=a", "config=a"), "twice");
+	assert_refused(synth, "cache", ARGS("cores=129", "l2=64M"), "lines in all");
 	synth_free(synth);
 }
 
@@ -117,6 +137,7 @@ int main(void)
 		cmocka_unit_test(an_access_touches_each_of_its_lines),
 		cmocka_unit_test(cores_share_only_the_l3_and_devices_bypass_all),
 		cmocka_unit_test(threads_share_lines_and_processes_do_not),
+		cmocka_unit_test(each_configuration_has_its_worst),
 		cmocka_unit_test(bad_options_are_refused_with_the_reason),
 	};
 

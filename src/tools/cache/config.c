@@ -7,6 +7,7 @@
 #include "tools/common/tool.h"
 
 #define MAX_CORES 4096
+#define MAX_LINES_IN_ALL (UINT64_C(1) << 27) /* each takes 16 bytes */
 
 static bool is_tlb(enum level level)
 {
@@ -100,9 +101,13 @@ int cache_config_option(struct qt_run *run, struct model_config *config, const c
 
 int cache_config_check(struct qt_run *run, const struct model_config *config)
 {
+	uint64_t lines = 0;
+
 	for (enum level level = 0; level < LEVELS; level++) {
+		if (!config->present[level])
+			continue;
 		const struct geometry *geometry = &config->geometry[level];
-		const char *fault = config->present[level] ? geometry_fault(geometry) : NULL;
+		const char *fault = geometry_fault(geometry);
 
 		if (fault)
 			return qt_run_fail(run, QT_EINVAL,
@@ -111,6 +116,12 @@ int cache_config_check(struct qt_run *run, const struct model_config *config)
 					   level_name(level), geometry->size, geometry->ways,
 					   geometry->line, is_tlb(level) ? "pages" : "lines",
 					   fault);
+		lines += geometry->size / geometry->line *
+			 (level != LEVEL_L3 && config->cores ? config->cores : 1);
 	}
+	if (lines > MAX_LINES_IN_ALL)
+		return qt_run_fail(run, QT_EINVAL,
+				   "these caches have over 128 Mi lines in all, too many to "
+				   "simulate: try smaller ones or fewer cores");
 	return 0;
 }

@@ -24,6 +24,7 @@ struct culprit {
 	const char *module;
 	uint64_t number; /* its function's address, or its line */
 	struct misses misses;
+	size_t rank; /* among those of its machine */
 };
 
 struct worst {
@@ -127,9 +128,21 @@ static int by_identity(const void *left, const void *right)
 
 static int by_weight(const void *left, const void *right)
 {
-	int order = COMPARE(weight(right), weight(left));
+	const struct culprit *a = left;
+	const struct culprit *b = right;
 
-	return order ? order : by_identity(left, right);
+	if (a->machine != b->machine || weight(a) == weight(b))
+		return by_identity(a, b);
+	return COMPARE(weight(b), weight(a));
+}
+
+/* Machines take turns, so that the misses of a small one do not hide those of a large one. */
+static int by_rank(const void *left, const void *right)
+{
+	const struct culprit *a = left;
+	const struct culprit *b = right;
+
+	return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->machine, b->machine);
 }
 
 static void fold_and_rank(struct worst *worst)
@@ -148,6 +161,9 @@ static void fold_and_rank(struct worst *worst)
 	}
 	worst->count = kept;
 	tool_sort(all, kept, sizeof(*all), by_weight);
+	for (size_t i = 0; i < kept; i++)
+		all[i].rank = i && all[i - 1].machine == all[i].machine ? all[i - 1].rank + 1 : 0;
+	tool_sort(all, kept, sizeof(*all), by_rank);
 }
 
 static int open_table(const struct worst *worst, const struct layout *layout, uint64_t limit,
@@ -215,6 +231,7 @@ int report_worst(struct qt_run *run, const struct machine *machines, size_t coun
 	struct worst worst = { run, qt_run_trace(run), machines, count };
 	int err = 0;
 
+	limit = MIN_OF(limit, UINT32_MAX) * count;
 	for (size_t i = 0; i < count; i++) {
 		for (enum level level = 0; level < LEVELS; level++)
 			worst.present[level] |= machines[i].config.present[level];
