@@ -13,6 +13,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
 	LOSS_SEQUEL = BRANCH_LOSSES,
@@ -51,6 +52,12 @@ struct bt9 {
 
 static int check_name(struct qt_run *run, const char *path)
 {
+	const char *slash = strrchr(path, '/');
+
+	if (strstr(slash ? slash : path, ".gz") && !has_suffix(path, ".gz"))
+		return qt_run_fail(run, QT_EINVAL,
+				   "the CBP-2016 reader would misread %s: put .gz only at the end",
+				   path);
 	if (codec_for(path) && !has_suffix(path, ".gz"))
 		qt_run_warn(run, "the CBP-2016 reader unpacks only .gz");
 	return 0;

@@ -164,6 +164,8 @@ def test_a_predictor_cannot_see_the_answer(qtrail, program):
     ("gshare:size=4", "any of entries, history"),
     ("gshare:entries", "give KEY=VALUE"),
     ("gshare:history=4,entries=1000", "power of two"),
+    ("gshare:entries=4K,history=13", "2 to the N entries"),
+    ("btb:entries=4,ways=8", "as many entries as ways"),
     ("static:rule=maybe", "backward, taken, not-taken"),
     ("./absent.so", "cannot load"),
 ])

@@ -153,6 +153,7 @@ def test_a_failure_leaves_no_file(qtrail):
         ("dinero", "absent/out.din", [], "No such file"),
         ("dinero", "old.din", ["--skip", "1M"], "no instruction was selected"),
         ("champsim", "out.champsim.zst", [], "would misread"),
+        ("bt9", "out.gz.bt9", [], "would misread"),
         ("sbbt", "out.sbbt.lz4", [], "cannot compress"),
         ("bt9", "out.bt9", ["--warmup", "5"], "need --simpoints"),
         ("llvm-profgen", "out", ["--module", "libabsent.so"], "libabsent.so"),

@@ -4,8 +4,6 @@
  */
 #include "tools/predict/model.h"
 
-#include "base/array.h"
-
 #include <stdlib.h>
 
 enum {
@@ -25,10 +23,15 @@ struct btb {
 	struct entry entries[]; /* within a set, the most recently used comes first */
 };
 
+static const char *fault(const uint32_t *values)
+{
+	return values[WAYS] > values[ENTRIES] ? "it needs at least as many entries as ways" : NULL;
+}
+
 static void *create(const struct model_config *config, uint64_t *bits)
 {
 	uint32_t entries = config->values[ENTRIES];
-	uint32_t ways = MIN_OF(config->values[WAYS], entries);
+	uint32_t ways = config->values[WAYS];
 	struct btb *btb = calloc(1, sizeof(*btb) + entries * sizeof(struct entry));
 
 	if (btb)
@@ -75,6 +78,7 @@ const struct model model_btb = {
 		[WAYS] = { "ways", 4, 1, 1024, true },
 		[TAG] = { "tag", 16, 0, 32 },
 	},
+	.fault = fault,
 	.create = create,
 	.destroy = free,
 	.run = run,

@@ -10,12 +10,21 @@ enum {
 	HISTORY,
 };
 
+#define WHOLE_INDEX UINT32_MAX
+
 struct gshare {
 	uint32_t mask;
 	uint32_t history; /* a short one meets the high bits of the index, as in the paper */
 	uint32_t newest; /* the bit where an outcome enters */
 	int8_t *counters;
 };
+
+static const char *fault(const uint32_t *values)
+{
+	if (values[HISTORY] != WHOLE_INDEX && values[HISTORY] > log2_of(values[ENTRIES]))
+		return "a history of N needs at least 2 to the N entries";
+	return NULL;
+}
 
 static void *create(const struct model_config *config, uint64_t *bits)
 {
@@ -61,8 +70,9 @@ const struct model model_gshare = {
 	.predicts = "direction",
 	.parameters = {
 		[ENTRIES] = { "entries", 128 << 10, 1, MODEL_MAX_ENTRIES, true },
-		[HISTORY] = { "history", 26, 0, 26 },
+		[HISTORY] = { "history", WHOLE_INDEX, 0, 26 },
 	},
+	.fault = fault,
 	.create = create,
 	.destroy = free,
 	.run = run,

@@ -43,6 +43,8 @@ struct model {
 	const char *name;
 	const char *predicts;
 	struct parameter parameters[MODEL_MAX_PARAMETERS];
+	/* Optional: why these values do not go together, or NULL. */
+	const char *(*fault)(const uint32_t *values);
 	/* NULL if out of memory. */
 	void *(*create)(const struct model_config *config, uint64_t *bits);
 	void (*destroy)(void *state);

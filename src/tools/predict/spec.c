@@ -87,7 +87,10 @@ static int parse_built_in(struct qt_run *run, struct spec *spec)
 		snprintf(setting, sizeof(setting), "%.*s", (int)length, at);
 		err = parse_setting(run, spec, setting);
 	}
-	return err;
+	const char *fault =
+		err || !spec->model->fault ? NULL : spec->model->fault(spec->config.values);
+
+	return fault ? qt_run_fail(run, QT_EINVAL, "cannot build %s: %s", spec->text, fault) : err;
 }
 
 static bool is_library(const char *text)
