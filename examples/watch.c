@@ -42,12 +42,11 @@ static void on_call(struct qt_hit *hit, void *data)
 static void translate(struct qt_hook_block *block)
 {
 	for (uint32_t i = 0; i < block->insn_count; i++) {
-		uint64_t offset;
-		const char *name = qt->symbol_at(block->insns[i].pc, &offset);
+		const char *name = qt->symbol_at(block->insns[i].pc, NULL);
 		bool inside = name && strcmp(name, watched) == 0;
 
 		qt->count(block, i, name ? name : "unknown", 1);
-		if (inside && offset == 0)
+		if (inside && qt->is_entry(block->insns[i].pc))
 			qt->call(block, i, on_call, NULL);
 		if (!inside || !seen)
 			block->events[i] = 0;

@@ -48,6 +48,9 @@ struct qt_capture {
 
 	/* In translate or a callback: the symbol at @address and the distance into it, or NULL. */
 	const char *(*symbol_at)(uint64_t address, uint64_t *offset);
+	/* In either: whether every call of a function passes here. On PowerPC that is not its
+	 * start. */
+	bool (*is_entry)(uint64_t address);
 	/* In either: have all code translated again, from this thread's next block on. */
 	void (*retranslate)(void);
 

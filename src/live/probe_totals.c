@@ -329,7 +329,8 @@ int probes_finish(struct probes *probes)
 		for (const struct live_trigger *at = event->triggers; at && defined; at = at->next)
 			defined = !at->hist || define_hist(probes, event, at);
 	}
-	warn_of_lost(probes);
+	if (probes->begun)
+		warn_of_lost(probes);
 	pthread_mutex_unlock(&probes->lock);
 	return defined ? 0 : -QT_ENOMEM;
 }

@@ -78,13 +78,18 @@ void taps_close(struct session *session)
 	segment_detach(session->board);
 }
 
-static void answer_symbol(const struct qt_trace *trace, const struct qt_mapping *mapping,
-			  uint64_t address, struct symbol_answer *answer)
+static void answer_symbol(struct probes *probes, const struct qt_mapping *mapping, uint64_t address,
+			  struct symbol_answer *answer)
 {
 	uint64_t offset;
-	const struct qt_symbol *symbol = naming_symbol_at(trace, mapping, address, &offset);
+	const struct qt_symbol *symbol = naming_symbol_at(probes->trace, mapping, address, &offset);
+	const struct code_file *code = symbol && probes->arch->isa == QT_ISA_PPC64
+					       ? probes_code_file(probes, symbol->module)
+					       : NULL;
 
 	answer->start = address - offset;
+	answer->entry =
+		answer->start + (code ? code_file_entry(code, symbol->address).local_entry : 0);
 	answer->size = symbol ? MAX_OF(symbol->size, offset + 1) : 1;
 	snprintf(answer->name, sizeof(answer->name), "%s", symbol ? symbol->name : "");
 }
@@ -127,7 +132,7 @@ static int answer_question(struct probes *probes, const struct qt_mapping *mappi
 
 	switch (question->kind) {
 	case QUESTION_SYMBOL:
-		answer_symbol(probes->trace, mapping, address, answer);
+		answer_symbol(probes, mapping, address, answer);
 		return 0;
 	case QUESTION_SITES:
 		return probes_find_sites(probes, mapping, answer, error);

@@ -45,6 +45,13 @@ static const char *symbol_at(uint64_t address, uint64_t *offset)
 	return symbol ? symbol->name : NULL;
 }
 
+static bool is_entry(uint64_t address)
+{
+	const struct symbol_answer *symbol = tap_symbol_at(address);
+
+	return symbol && symbol->entry == address;
+}
+
 static bool read_register(struct qt_hit *hit, uint32_t reg, uint64_t *value)
 {
 	return inspect_register(hit_of(hit), reg, value);
@@ -83,6 +90,7 @@ static struct qt_capture capture = {
 	.call = call,
 	.count = count,
 	.symbol_at = symbol_at,
+	.is_entry = is_entry,
 	.retranslate = taps_retranslate,
 	.find_register = inspect_find_register,
 	.read_register = read_register,

@@ -322,7 +322,7 @@ static int probe_report(struct qt_run *run, void *state)
 			    "the task of some events is unknown: only a Linux kernel with BTF or "
 			    "DWARF has one, once its MMU is on");
 	if (!qt_trace_definition(qt_run_trace(run), QT_DEFINE_PROBE, 0))
-		qt_run_warn(run, "no probe was set; give one with -e when the guest is run");
+		qt_run_warn(run, "no probe was set while the guest ran; -e gives one");
 	err = err ? err : report_histograms(run, &text);
 	if (!err && probe->formats)
 		err = report_formats(run, &text);

@@ -88,6 +88,7 @@ struct task_layout {
 /* With no name, there is no symbol there. */
 struct symbol_answer {
 	uint64_t start, size;
+	uint64_t entry; /* what every call passes */
 	char name[BOARD_NAME_SIZE];
 };
 

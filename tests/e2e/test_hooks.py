@@ -25,9 +25,9 @@ def counters(tables):
 def test_the_example_records_arguments(qtrail, target, engine, watch):
     program = target.build("watched.c")
     tables = qtrail.live("hook", program, engine=engine, flags=["--hook", f"{watch},watched,3"])
+    entry = program.address("watched") + (8 if target.name == "ppc64le" else 0)  # past its TOC
     assert [(row["address"], row["value"], row["data"]) for row in tables["records"]] == \
-        [(hex(program.address("watched")), i, (10 * i).to_bytes(8, "little").hex())
-         for i in range(1, 6)]
+        [(hex(entry), i, (10 * i).to_bytes(8, "little").hex()) for i in range(1, 6)]
 
 
 @pytest.mark.targets("aarch64")
