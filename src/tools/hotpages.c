@@ -2,9 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "tools/common/devices.h"
 #include "tools/common/kinds.h"
 #include "tools/common/tally.h"
+#include "tools/common/text.h"
 #include "tools/common/tool.h"
 
 #define DEFAULT_PAGE_SIZE 4096
@@ -16,6 +18,12 @@ enum order {
 	BY_READS,
 	BY_WRITES,
 	BY_ADDRESS,
+};
+
+struct names {
+	const char **items;
+	size_t capacity;
+	struct text text;
 };
 
 struct hotpages {
@@ -184,24 +192,43 @@ static const char *device_name(const struct qt_trace *trace, uint64_t page, uint
 	return best ? best->name : NULL;
 }
 
-/* A large page may begin before any mapping: then the lowest one in it. */
-static const char *mapping_name(const struct qt_trace *trace, const struct qt_process *process,
-				uint64_t page, uint64_t size)
+static int by_name(const void *left, const void *right)
 {
-	const struct qt_mapping *best = qt_trace_mapping_at(trace, process, page);
-	const struct qt_mapping *mapping;
-	uint64_t lowest = size;
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
 
-	if (best)
-		return best->name;
+/*
+ * A large page may span several mappings, and any page may be unmapped and used again. One that
+ * began with no access is named only if alone: loaders reserve room that way, and map over it.
+ */
+static const char *mapping_names(struct names *names, const struct qt_trace *trace,
+				 const struct qt_process *process, uint64_t page, uint64_t size)
+{
+	const struct qt_mapping *mapping;
+	const char *reserved = NULL;
+	size_t count = 0;
+
 	for (uint32_t id = 0; (mapping = qt_trace_mapping(trace, id)); id++) {
-		if (mapping->start - page < lowest &&
-		    qt_trace_mapping_at(trace, process, mapping->start) == mapping) {
-			lowest = mapping->start - page;
-			best = mapping;
-		}
+		uint64_t first = MAX_OF(mapping->start, page);
+
+		if (first >= mapping->end || first - page >= size ||
+		    (mapping->process != process &&
+		     qt_trace_mapping_at(trace, process, first) != mapping))
+			continue;
+		if (!mapping->protection)
+			reserved = mapping->name;
+		else if (ARRAY_RESERVE(names->items, names->capacity, count + 1))
+			names->items[count++] = mapping->name;
+		else
+			names->text.failed = true;
 	}
-	return best ? best->name : NULL;
+	tool_sort((void *)names->items, count, sizeof(*names->items), by_name);
+	names->text.buffer.size = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!i || strcmp(names->items[i - 1], names->items[i]) != 0)
+			text_add(&names->text, "%s%s", i ? "," : "", names->items[i]);
+	}
+	return count ? text_string(&names->text) : reserved;
 }
 
 static int hotpages_report(struct qt_run *run, void *state)
@@ -215,6 +242,7 @@ static int hotpages_report(struct qt_run *run, void *state)
 	const struct qt_trace *trace = qt_run_trace(run);
 	bool system = qt_trace_info(trace)->system;
 	struct hotpages *hot = state;
+	struct names names = { 0 };
 	struct qt_table *table;
 	int err = tally_finish(&hot->tally);
 
@@ -233,12 +261,15 @@ static int hotpages_report(struct qt_run *run, void *state)
 			{ .text = row->write_cpus },
 			{ .u64 = row->writes },
 			{ .text = system ? device_name(trace, page, hot->page_size)
-					 : mapping_name(trace, process, page, hot->page_size) },
+					 : mapping_names(&names, trace, process, page,
+							 hot->page_size) },
 			{ .i64 = process->pid },
 		};
 
-		err = qt_table_add_row(table, cells);
+		err = names.text.failed ? -QT_ENOMEM : qt_table_add_row(table, cells);
 	}
+	free((void *)names.items);
+	free(names.text.buffer.data);
 	return err;
 }
 

@@ -107,6 +107,31 @@ static void pages_name_their_cpus_and_mappings(void **state)
 	synth_free(synth);
 }
 
+static void a_page_names_all_that_was_mapped_there(void **state)
+{
+	struct synth *synth = synth_new(NULL);
+
+	(void)state;
+	synth_stream(synth, 7, 7);
+	struct qt_mapping reserved = { .start = 0x20000,
+				       .end = 0x22000,
+				       .name = "reserved",
+				       .process = qt_trace_process(synth->trace, 0) };
+
+	assert_non_null(catalog_add_mapping(synth->trace, &reserved));
+	synth_mapping(synth, "/nonexistent/first", 0x20000, 0x22000);
+	synth_access(synth, 0, 0x1000, 0, 1, 0x20000, 0);
+	synth_access(synth, 0, 0x1000, 0, 1, 0x21000, 0);
+	synth_mapping(synth, "/nonexistent/second", 0x21000, 0x22000);
+	synth_mapping(synth, "/nonexistent/second", 0x21000, 0x22000);
+	synth_mapping(synth, NULL, 0x22000, 0x23000);
+	assert_printed(table_of(synth, "hotpages", NULL, NULL),
+		       PAGES "0x20000,0,1,,0,first,7\n0x21000,0,1,,0,\"first,second\",7\n");
+	assert_printed(table_of(synth, "hotpages", NULL, ARGS("pagesize=1M")),
+		       PAGES "0x0,0,2,,0,\"[anon],first,second\",7\n");
+	synth_free(synth);
+}
+
 /* The pages are 4 MiB apart, so they fight for one slot, and their path is a long one. */
 static void pages_that_collide_keep_their_counts(void **state)
 {
@@ -162,6 +187,7 @@ int main(void)
 		cmocka_unit_test(the_blocks_shown_are_the_ones_disassembled),
 		cmocka_unit_test(a_cut_block_counts_what_retired),
 		cmocka_unit_test(pages_name_their_cpus_and_mappings),
+		cmocka_unit_test(a_page_names_all_that_was_mapped_there),
 		cmocka_unit_test(pages_that_collide_keep_their_counts),
 		cmocka_unit_test(io_keeps_devices_only),
 		cmocka_unit_test(workers_change_nothing),
