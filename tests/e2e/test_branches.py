@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from branch_pattern import NAMED, STATUS, Step, build, expected
-from harness import ROOT, TARGETS, run
+from harness import ROOT, TARGETS, Program, run, sysroot
 
 AARCH64 = TARGETS["aarch64"]
 OUTCOMES = {"taken": True, "not taken": False, "unknown": None}
@@ -132,6 +132,19 @@ def test_warm_up_and_intervals(qtrail, program):
     assert [(int(row["pc"], 16), row["mispredictions"]) for row in tables["worst"]] == [
         (program.address("at_odd"), 5), (program.address("at_next"), 5),
         (program.address("at_loop"), 1)]
+
+
+@pytest.mark.targets("aarch64", "x86_64")
+def test_predictors_rank_as_published_on_an_interpreter(qtrail, target):
+    root = sysroot(target)
+    tables = qtrail.live("predict", Program(root / "usr/bin/lua5.4", target, root),
+                         ROOT / "bench/programs/mix.lua", "1",
+                         flags=["--deterministic", "--warmup", "5M"])
+    mpki = {row["predictor"]: row["mpki"] for row in tables["predictors"]}
+    for middle in "tournament", "perceptron":
+        assert 0 < mpki["tage-sc-l"] < mpki[middle] < mpki["gshare"]
+    assert mpki["gshare"] < mpki["bimodal"] < mpki["static"]
+    assert mpki["return-stack"] < mpki["ittage"] < mpki["btb"] / 10
 
 
 @pytest.mark.parametrize("language", ["c", "c++"])
