@@ -21,7 +21,7 @@ struct qt_lockstep_opts {
  * their place in a mapping. @opts may be NULL. The sources may be left unfinished.
  *
  * Returns 1 if they differ and 0 if not. Fails as qt_source_next(), with QT_EMISSING if one lacks
- * events that @opts names, or with QT_EINVAL if they are of different guests.
+ * events that @opts names, or with QT_EINVAL if they are of different guests or both empty.
  */
 QT_API int qt_lockstep(struct qt_source *a, struct qt_source *b,
 		       const struct qt_lockstep_opts *opts, struct qt_report *report,

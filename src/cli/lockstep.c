@@ -24,6 +24,14 @@ struct lockstep {
 	struct qt_error error;
 };
 
+/* To the library, 0 would mean the default. */
+static int parse_positive(const char *text, void *field, struct qt_error *error)
+{
+	if (qt_parse_count(text, field) || !*(uint64_t *)field)
+		return qt_fail(error, QT_EINVAL, "a count of 1 or more");
+	return 0;
+}
+
 static const struct option_spec own_options[] = {
 	{ "input", "FILE", parse_word, FIELD(traces), "a trace to compare", 'i' },
 	{ "listen", "SOCKET", parse_word, FIELD(sockets),
@@ -31,10 +39,10 @@ static const struct option_spec own_options[] = {
 	{ "other-qemu", "PATH", parse_text, FIELD(other_qemu), "run the second side in this QEMU" },
 	{ "other-qemu-arg", "ARG", parse_word, FIELD(other_qemu_args),
 	  "as --qemu-arg, whose place it takes for the second side" },
-	{ "differences", "N", parse_count, FIELD(opts.differences),
+	{ "differences", "N", parse_positive, FIELD(opts.differences),
 	  "go on after each, up to N of them (1)" },
-	{ "context", "N", parse_count, FIELD(opts.context), "blocks to show before each (8)" },
-	{ "window", "N", parse_count, FIELD(opts.window),
+	{ "context", "N", parse_positive, FIELD(opts.context), "blocks to show before each (8)" },
+	{ "window", "N", parse_positive, FIELD(opts.window),
 	  "events to hold in memory, and to search for a rejoin (250K)" },
 	{ "sockpath", "SOCKET", parse_word, FIELD(sockets), "QEMU's name for --listen" },
 	{ "verbose", NULL, parse_switch, FIELD(verbose), "as --differences 100" },

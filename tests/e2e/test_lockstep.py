@@ -92,6 +92,15 @@ def test_exit_status(qtrail, target):
     assert (difference["kind"], difference["a"], difference["b"]) == ("end", "exit 0", "exit 7")
 
 
+@on_one_guest
+def test_comparing_nothing_is_no_agreement(qtrail, target):
+    program = target.build("diverge.c")
+    capture = qtrail.capture(program, BASE, "--versus", program, "10000", flags=["--only", "chose"])
+    assert "neither side has an instruction" in qtrail("lockstep", *capture, status=125).stderr
+    for option in "--differences", "--context", "--window":
+        assert "1 or more" in qtrail("lockstep", option, "0", "a", "b", status=2).stderr
+
+
 @pytest.mark.targets("aarch64", "x86_64")
 def test_load_addresses_do_not_matter(qtrail, target):
     program = target.build("diverge.c", "-pie", "-fPIE", static=False)

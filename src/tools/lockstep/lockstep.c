@@ -145,6 +145,9 @@ static int run(struct lockstep *lockstep)
 	       (comparison->found < comparison->opts.differences || comparison->parted))
 		err = read_side(lockstep, ended[0] || (!ended[1] &&
 						       lockstep->queued[1] < lockstep->queued[0]));
+	if (!err && !comparison->found && !comparison->instructions)
+		return qt_fail(lockstep->error, QT_EINVAL,
+			       "neither side has an instruction to compare: check the selection");
 	return err ? err : tables_add_summary(comparison, lockstep->pairs.count);
 }
 
