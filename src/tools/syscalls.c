@@ -28,6 +28,9 @@ struct total {
 
 struct syscalls {
 	bool summary, failed;
+	bool counting; /* on this guest, QEMU answers some calls by itself and tells no plugin */
+	int64_t unreported; /* syscall instructions, less calls */
+	bool named; /* some call had a wanted name */
 	const char **globs;
 	size_t glob_count, glob_capacity;
 	const struct qt_trace *trace;
@@ -68,6 +71,9 @@ static int syscalls_start(struct qt_run *run, void *state)
 		return qt_run_fail(run, QT_EMISSING,
 				   "a whole machine's syscalls are only exceptions; trace the "
 				   "program by itself");
+	const char *target = qt_trace_info(sys->trace)->target;
+
+	sys->counting = strstr(target, "arm") || strstr(target, "mips") || strstr(target, "riscv");
 	spec.flags = QT_TABLE_STREAMED;
 	return sys->summary ? 0 : qt_run_table(run, &spec, &sys->log);
 }
@@ -160,7 +166,10 @@ static int add_call(struct syscalls *sys, const struct call *call,
 		snprintf(name, sizeof(name), "%s", known);
 	else
 		snprintf(name, sizeof(name), "syscall_%" PRIu32, call->number);
-	if (!is_wanted(sys, name) || (sys->failed && !failed))
+	if (!is_wanted(sys, name))
+		return 0;
+	sys->named = true;
+	if (sys->failed && !failed)
 		return 0;
 	if (!sys->summary)
 		return log_call(sys, call, name, result);
@@ -220,6 +229,20 @@ static int take_event(struct syscalls *sys, const struct qt_stream *stream,
 	return err;
 }
 
+static void count_unreported(struct syscalls *sys, const struct qt_chunk *chunk)
+{
+	for (uint32_t i = 0; i < chunk->step_count; i++) {
+		const struct qt_path *path = chunk->paths[chunk->steps[i]];
+		const struct qt_insn *last =
+			path->insn_count ? &path->insns[path->insn_count - 1] : NULL;
+
+		sys->unreported += last && last->flow == QT_FLOW_SYSCALL &&
+				   !(last->flags & QT_INSN_CONDITIONAL);
+	}
+	for (uint32_t i = 0; i < chunk->event_count; i++)
+		sys->unreported -= chunk->events[i].kind == QT_EVENT_SYSCALL;
+}
+
 static int syscalls_ordered(struct qt_run *run, void *state, uint32_t lane,
 			    const struct qt_chunk *chunk, const struct qt_buffer *mapped)
 {
@@ -229,6 +252,8 @@ static int syscalls_ordered(struct qt_run *run, void *state, uint32_t lane,
 	(void)run, (void)lane, (void)mapped;
 	if (!ARRAY_RESERVE(sys->calls, sys->call_capacity, chunk->stream->id + 1U))
 		return -QT_ENOMEM;
+	if (sys->counting)
+		count_unreported(sys, chunk);
 	for (uint32_t i = 0; !err && i < chunk->event_count; i++)
 		err = take_event(sys, chunk->stream, &chunk->events[i]);
 	return !err && sys->log && qt_table_full(sys->log) ? QT_DETACH : err;
@@ -277,6 +302,13 @@ static int syscalls_report(struct qt_run *run, void *state)
 
 	for (size_t i = 0; !err && i < sys->call_capacity; i++)
 		err = finish_call(sys, &sys->calls[i], NULL);
+	if (sys->unreported > 0 && !(sys->log && qt_table_full(sys->log)))
+		qt_run_warn(
+			run,
+			"calls that QEMU answered without telling, and that are left out: %" PRId64,
+			sys->unreported);
+	if (sys->glob_count && !sys->named)
+		qt_run_warn(run, "no call fits --name; qtrail syscalls --summary lists them");
 	return err || !sys->summary ? err : report_summary(run, sys);
 }
 

@@ -1,0 +1,55 @@
+"""syscalls, on a guest whose calls are known from its text."""
+
+import pytest
+from harness import TARGETS
+
+# The others have no table of names.
+NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
+
+
+def record(qtrail, target, engine="inline"):
+    program = target.build("asks.c", "-D_FILE_OFFSET_BITS=64")
+    return qtrail.record(program, engine=engine, events="exec", status=7)
+
+
+@pytest.mark.targets(*NAMED)
+def test_names_arguments_paths_and_results(qtrail, target, engine):
+    trace = record(qtrail, target, engine)
+    pid, mapped = qtrail.last.stdout.split()
+    calls = qtrail.json("syscalls", "-i", trace)["calls"]
+    warnings = qtrail("syscalls", "-i", trace).stderr
+    names = [call["syscall"] for call in calls]
+    own = calls[names.index("mkdirat"):]
+    seen = [(call["syscall"], call["result"], call["error"], call["arguments"]) for call in own]
+    not_empty = 93 if "mips" in target.name else 39
+
+    assert {(call["pid"], call["tid"]) for call in calls} == {(int(pid), int(pid))}
+    assert seen[:6] == [
+        ("mkdirat", 0, "", 'AT_FDCWD, "a folder", 0750'),
+        ("mkdirat", 0, "", 'AT_FDCWD, "a folder/inner", 0700'),
+        ("unlinkat", -not_empty, "ENOTEMPTY", 'AT_FDCWD, "a folder", 0x200'),
+        ("linkat", -2, "ENOENT", 'AT_FDCWD, "no\nsuch", -7, "/other", 0'),
+        ("chdir", -14, "EFAULT", "0x8"),
+        ("dup3", 40, "", "1, 40, 0"),
+    ]
+    assert seen[6][:3] == ("pread64", -9, "EBADF") and seen[6][3].endswith(f", 1, {0x123456789}")
+    assert ("kill", 0, "", f"{pid}, SIGUSR1") in seen
+    # QEMU does not tell of a number that 32-bit MIPS lacks, nor of Arm's set_tls.
+    unknown = [] if target.name in ("mips", "mipsel") else ["ENOSYS"]
+    assert [row[2] for row in seen if row[0].startswith("syscall_")] == unknown
+    assert ("left out: 1\n" in warnings) == (target.name in ("mips", "mipsel", "arm"))
+    assert any(row[0].startswith("mmap") and row[1] == mapped for row in seen)
+    assert seen[-1] == ("exit_group", None, "", "7")
+
+
+@pytest.mark.targets("aarch64")
+def test_filters_and_the_summary(qtrail, target):
+    trace = record(qtrail, target)
+    flags = ["-i", trace, "--name", "[ul]*nkat", "--name", "mkdirat"]
+    failed = qtrail.json("syscalls", *flags, "--failed")["calls"]
+    assert [call["syscall"] for call in failed] == ["unlinkat", "linkat"]
+    summary = qtrail.json("syscalls", *flags, "--summary")["summary"]
+    assert [tuple(row.values()) for row in summary] == [
+        ("mkdirat", 2, 0), ("linkat", 1, 1), ("unlinkat", 1, 1)]
+    assert not qtrail("syscalls", *flags).stderr
+    assert "no call fits --name" in qtrail("syscalls", "-i", trace, "--name", "opne").stderr
