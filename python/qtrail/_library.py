@@ -14,6 +14,7 @@ from . import _types as t
 
 SONAME = "libqtrail.so.0"
 Name = str | os.PathLike[str]
+Count = int | float | str  # 1000, 1e9 or "100M"
 
 _P = c_void_p
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
@@ -24,6 +25,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "qt_columns_free": (None, _P),
     "qt_columns_new": (_P,),
     "qt_disassemble": (c_char_p, _P, _P, _P),
+    "qt_parse_count": (c_int, c_char_p, _P),
     "qt_pass_add": (c_int, _P, _P, _P, _P),
     "qt_pass_free": (None, _P),
     "qt_pass_merge": (c_int, _P, _P, _P, c_size_t, _P),
@@ -123,11 +125,23 @@ def strings(words: Name | Iterable[Name]) -> Any:
     return (c_char_p * (len(listed) + 1))(*map(encode, listed))
 
 
-def unsigned(name: str, number: int) -> int:
+def unsigned(name: str, number: Count) -> int:
     """ctypes would wrap it round in silence."""
-    if not 0 <= number < 1 << 64:
-        raise ValueError(f"{name} cannot be {number}")
-    return number
+    if isinstance(number, str):
+        parsed = c_uint64()
+        if not library().qt_parse_count(encode(number), ctypes.byref(parsed)):
+            return parsed.value
+    elif 0 <= number < 1 << 64 and number == int(number):
+        return int(number)
+    raise ValueError(f"{name} cannot be {number!r}")
+
+
+def limit(name: str, number: Count | None) -> int:
+    """The library takes 0 for no limit, which a caller who worked out 0 does not mean."""
+    value = 0 if number is None else unsigned(name, number)
+    if number is not None and not value:
+        raise ValueError(f"{name} cannot be 0; None is no limit")
+    return value
 
 
 def view(address: int | None, size: int) -> Any:

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _types as t
-from ._library import (Error, Mailbox, Name, call, check, decode, encode, library, strings,
-                       unsigned, warn)
+from ._library import (Count, Error, Mailbox, Name, call, check, decode, encode, library, limit,
+                       strings, unsigned, warn)
 from .batch import Batch
 from .tools import Pass, Result, Table, Tool, as_tool
 
@@ -22,7 +22,10 @@ Ids = int | str | Iterable[int] | None
 def _ids(ids: Ids) -> bytes | None:
     if ids is None or isinstance(ids, (int, str)):
         return None if ids is None else encode(str(ids))
-    return encode(",".join(map(str, ids)))
+    listed = ",".join(map(str, ids))
+    if not listed:
+        raise ValueError("an empty list of ids would select nothing; None selects all")
+    return encode(listed)
 
 
 def _choose(what: str, name: str, choices: Mapping[str, int]) -> int:
@@ -33,13 +36,13 @@ def _choose(what: str, name: str, choices: Mapping[str, int]) -> int:
 
 def _open_opts(mailbox: Mailbox, *, only: str | Iterable[str] = (),
                exclude: str | Iterable[str] = (), callees: bool = False, start: str | None = None,
-               stop: str | None = None, skip: int = 0, count: int = 0, exit_on_stop: bool = False,
-               thread: Ids = None, pid: Ids = None, cpu: Ids = None, privilege: Ids = None,
-               address_space: Ids = None, symbols: Name | Iterable[Name] = (),
-               sysroot: Name | None = None) -> t.qt_open_opts:
+               stop: str | None = None, skip: Count = 0, count: Count | None = None,
+               exit_on_stop: bool = False, thread: Ids = None, pid: Ids = None, cpu: Ids = None,
+               privilege: Ids = None, address_space: Ids = None,
+               symbols: Name | Iterable[Name] = (), sysroot: Name | None = None) -> t.qt_open_opts:
     selection = t.qt_selection(
         only=strings(only), exclude=strings(exclude), start=encode(start), stop=encode(stop),
-        skip=unsigned("skip", skip), count=unsigned("count", count), threads=_ids(thread),
+        skip=unsigned("skip", skip), count=limit("count", count), threads=_ids(thread),
         pids=_ids(pid), cpus=_ids(cpu), privileges=_ids(privilege),
         address_spaces=_ids(address_space),
         flags=callees * t.QT_SELECT_CALLEES | exit_on_stop * t.QT_SELECT_EXIT_ON_STOP)
@@ -219,17 +222,19 @@ def open(path: Name, *, frames: range | None = None, **options: Any) -> Trace:
 def run(command: Name | Sequence[Name], *, events: str = "exec,mem",
         engine: Literal["auto", "inline", "callback"] = "auto", qemu: Name | None = None,
         qemu_args: Sequence[Name] = (), env: Mapping[str, str] | None = None,
-        deterministic: bool = False, timeout: float = 0, max_insns: int = 0,
+        deterministic: bool = False, timeout: float = 0, max_insns: Count | None = None,
         **options: Any) -> Trace:
     """Start a Linux program or a qemu-system-* command. It runs as fast as it is read.
 
     `timeout` is in seconds. The other options are those of open(), and exit_on_stop.
     """
+    if isinstance(timeout, str):
+        raise ValueError(f"timeout is a number of seconds, not {timeout!r}")
     launch = t.qt_launch_opts(
         events=sum({_choose("event", name.strip(), _EVENTS) for name in events.split(",")}),
         engine=_choose("engine", engine, _ENGINES), qemu=encode(qemu), qemu_args=strings(qemu_args),
         timeout_ms=unsigned("timeout", int(np.ceil(timeout * 1000))),
-        max_insns=unsigned("max_insns", max_insns), flags=deterministic * t.QT_LAUNCH_DETERMINISTIC)
+        max_insns=limit("max_insns", max_insns), flags=deterministic * t.QT_LAUNCH_DETERMINISTIC)
     if env is not None:
         launch.environment = strings([f"{name}={value}" for name, value in env.items()])
     return Trace(library().qt_source_launch, strings(command), ctypes.byref(launch), **options)

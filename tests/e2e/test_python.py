@@ -132,8 +132,13 @@ def test_misuse_raises(qtrail, program):
                        (lambda: api.run("/no/such/program"), "/no/such/program")]:
         with pytest.raises(api.Error, match=text):
             call()
-    with pytest.raises(ValueError, match="skip cannot be -1"):
-        api.open(path, skip=-1)
+    for name, value in [("skip", -1), ("skip", 0.5), ("skip", "many"), ("count", 0)]:
+        with pytest.raises(ValueError, match=f"{name} cannot be '?{value}"):
+            api.open(path, **{name: value})
+    with pytest.raises(ValueError, match="empty list"):
+        api.open(path, thread=[])
+    for count in 1e2, "0x64":
+        assert sum(batch.instruction_count for batch in api.open(path, count=count)) == 100
     first = iter(trace)
     batch = next(first)
     next(iter(trace))
