@@ -101,6 +101,12 @@ def test_a_regression_is_told_from_a_failing_guest(qtrail, target, tool):
     qtrail(tool, "-i", qtrail.record(slow), *only, "--baseline", "base.json", "--fail-over", "1%",
            status=1)
 
+    gate = ["--baseline", "base.json", "--fail-over", "1%"]
+    trace = qtrail.record(fast)
+    assert "nothing was counted" in qtrail(tool, trace, *gate, "--skip", "1T", status=2).stderr
+    trace.write_bytes(trace.read_bytes()[:-1])
+    assert "no run to judge" in qtrail(tool, trace, *only, *gate, status=2).stderr
+
 
 @pytest.mark.parametrize("text, flags, message", [
     ("{", [], "base.json is no baseline: line 1"),

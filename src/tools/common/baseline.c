@@ -144,9 +144,14 @@ int baseline_report(struct qt_run *run, const struct baseline *baseline, uint64_
 		{ .real = before ? (double)change / (double)before : NAN },
 	};
 	struct qt_table *table;
+	const struct qt_file *file = qt_trace_file(qt_run_trace(run));
 
 	if (!baseline->path)
 		return 0;
+	/* Either would pass as a great improvement. */
+	if (baseline->limit_text && (!instructions || (file && !file->whole)))
+		return qt_run_fail(run, QT_EINVAL, "--fail-over has no run to judge: %s",
+				   instructions ? "the trace is cut short" : "nothing was counted");
 	int err = qt_run_table(run, &TABLE_SPEC("baseline", columns, 0), &table);
 
 	check(run, baseline, instructions);
