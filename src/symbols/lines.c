@@ -13,6 +13,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "symbols/names.h"
 
 #define MAX_NESTING 256
@@ -237,21 +238,30 @@ static const char *function_of(struct lines *lines, struct scope *scope)
 	return scope->function;
 }
 
+/* libdw puts the unit's folder before the files that are in it, but not before other folders. */
+static bool needs_folder(const char *folder, const char *name)
+{
+	size_t length = folder ? strlen(folder) : 0;
+
+	if (!length || name[0] == '/' || strcmp(folder, ".") == 0)
+		return false;
+	return strncmp(name, folder, length) != 0 || name[length] != '/';
+}
+
+/* One name for a file, by whichever folders its units reached it. */
 static const char *full_path(struct lines *lines, struct unit *unit, const char *name)
 {
-	if (!name || name[0] == '/')
-		return name ? name : "";
+	if (!name)
+		return "";
 	const char **known = map_insert(&lines->paths, (uintptr_t)name, sizeof(*known));
 
 	if (known && !*known) {
 		const char *folder = text_of(&unit->die, DW_AT_comp_dir);
+		bool join = needs_folder(folder, name);
 		char path[PATH_MAX];
 
-		/* A relative folder has been put in front already. */
-		if (!folder || folder[0] != '/')
-			return *known = name;
-		snprintf(path, sizeof(path), "%s/%s", folder,
-			 name + (strncmp(name, "./", 2) ? 0 : 2));
+		snprintf(path, sizeof(path), "%s%s%s", join ? folder : "", join ? "/" : "", name);
+		path_simplify(path);
 		*known = arena_text(&lines->arena, path);
 	}
 	return known && *known ? *known : name;

@@ -131,6 +131,27 @@ def test_genhtml_accepts_lcov(qtrail, target):
     assert "-g" in qtrail("export", "lcov", "-i", bare, "-o", "none.info", status=2).stderr
 
 
+@pytest.mark.targets("aarch64")
+@pytest.mark.parametrize("dwarf", ["-gdwarf-4", "-gdwarf-5"])
+@pytest.mark.parametrize("relative", [False, True])
+def test_files_are_told_apart_across_folders(qtrail, target, relative, dwarf):
+    """As a recursive make builds: a/src/x.c is not b/src/x.c, but ../both.h is one file."""
+    top = qtrail.folder.resolve()
+    compiler = [*target.compiler(True), dwarf, *[f"-ffile-prefix-map={top}=."] * relative]
+    (top / "both.h").write_text("static int twice(int n) { return 2 * n; }\n")
+    for folder, text in [("a", "int b(void); int main(void) { return twice(b()); }"),
+                         ("b", "int b(void) { return twice(0); }")]:
+        (top / folder / "src").mkdir(parents=True)
+        (top / folder / "src/x.c").write_text(f'#include "both.h"\n{text}\n')
+        run(*compiler, "-I..", "-c", "src/x.c", cwd=top / folder)
+    run(*compiler, "-static", "a/x.o", "b/x.o", "-o", "app", cwd=top)
+    qtrail("record", "--events", "exec", "--", "./app")
+    lines = qtrail.json("coverage", "--lines")["lines"]
+    root = "." if relative else top
+    assert {(row["file"], row["line"]): row["executions"] for row in lines} == {
+        (f"{root}/a/src/x.c", 2): 1, (f"{root}/b/src/x.c", 2): 1, (f"{root}/both.h", 1): 2}
+
+
 def corpus(qtrail, inputs):
     for name, text in inputs.items():
         path = qtrail.folder / "corpus" / name
