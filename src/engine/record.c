@@ -1,15 +1,10 @@
 /* Recording, which is one more analysis, and the rest of the API for files. */
 #include <qtrail/record.h>
 
-#include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/path.h"
 #include "base/sized.h"
 #include "catalog/catalog.h"
 #include "engine/pass.h"
@@ -50,35 +45,23 @@ static int record_option(struct qt_run *run, void *state, const char *name, cons
 	return 0;
 }
 
-/* Why @path could not be written, as an errno; or 0. It is not touched until a guest has begun. */
-static int obstacle(const char *path)
+/* Nothing is touched until a guest has begun. */
+static int check_path(const char *path, struct qt_error *error)
 {
-	char copy[PATH_MAX];
-	struct stat status;
-
-	if (stat(path, &status) == 0) {
-		if (S_ISDIR(status.st_mode))
-			return EISDIR;
-		return access(path, W_OK) == 0 ? 0 : errno;
-	}
-	if (errno != ENOENT || !*path)
-		return errno;
-	snprintf(copy, sizeof(copy), "%s", path);
-	return access(dirname(copy), W_OK | X_OK) == 0 ? 0 : errno;
+	if (strcmp(path, "-") == 0)
+		return qt_fail(error, QT_EINVAL,
+			       "a trace cannot go to standard output; name a file with -o");
+	return path_check_writable(path, error);
 }
 
 static int record_setup(struct qt_run *run, void *state)
 {
 	struct writer_opts *opts = &((struct record *)state)->opts;
+	struct qt_error error;
 
 	if (!opts->path)
 		opts->path = DEFAULT_PATH;
-	int cause = obstacle(opts->path);
-
-	if (cause)
-		return qt_run_fail(run, QT_EIO, "cannot create %s: %s", opts->path,
-				   strerror(cause));
-	return 0;
+	return relay(run, check_path(opts->path, &error), &error);
 }
 
 /* Some other failure has ended the pass. What came before it is still worth having. */
@@ -99,7 +82,14 @@ static int record_start(struct qt_run *run, void *state)
 	struct qt_error error;
 	cpu_set_t cores;
 	int busy = source->feed->live ? 2 : 1;
+	const struct qt_definition selection = {
+		.kind = QT_DEFINE_PROPERTY,
+		.name = "selection",
+		.text = source->stages.criteria[SELECTOR_USER].text,
+	};
 
+	if (selection.text && !catalog_define(source->trace, &selection))
+		return -QT_ENOMEM;
 	record->trace = source->trace;
 	qt_run_want(run, qt_trace_info(source->trace)->events);
 	if (source->feed->live)
@@ -172,5 +162,7 @@ int qt_file_repair(const char *path, const char *output, const struct qt_repair_
 
 	if (!err && (!path || !output))
 		err = qt_fail(error, QT_EINVAL, "repair needs a file to read and one to write");
+	if (!err)
+		err = check_path(output, error);
 	return err ? err : store_repair(path, output, &own, error);
 }

@@ -94,6 +94,8 @@ int source_start(struct qt_source *source, struct feed_plan plan, struct qt_erro
 	if (!err)
 		err = source->feed->ops->start(source->feed, &plan, error);
 	source->started = !err;
+	if (!err && source->warn)
+		stages_warn_of_skip(&source->stages, source->warn, source->warn_context);
 	return err;
 }
 

@@ -29,6 +29,7 @@ def test_selection(qtrail, target, engine, flags, turns):
     qtrail("check", "-i", part)
     stream = Trace(part, program.address("turn")).stream
     assert stream.retired == 10 if turns is None else stream.count == turns
+    assert {"property": "selection", "value": flags} in qtrail.json("info", part)["properties"]
     assert qtrail.json("execlog", "-i", part) == qtrail.json("execlog", "-i", whole, *flags.split())
 
 
@@ -43,6 +44,9 @@ def test_last_keeps_the_newest_part(qtrail, target, engine):
     assert last.stat().st_size < whole.stat().st_size
     assert qtrail.json("execlog", "-i", last, "--skip", kept - 1000) == \
         qtrail.json("execlog", "-i", whole, "--skip", total - 1000)
+    assert "what is left" not in qtrail("stat", whole, "--skip", 1).stderr
+    assert "what is left" in qtrail("stat", last, "--skip", 1).stderr
+    assert "was not kept" in qtrail("history", last, "--at", 5, status=2).stderr
 
 
 @pytest.mark.targets("aarch64")

@@ -1,7 +1,9 @@
 #include "engine/select/criteria.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <qtrail/guest.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,6 +106,45 @@ static int check_flags(const struct criteria *criteria, uint64_t flags, struct q
 	return 0;
 }
 
+static void put_option(FILE *out, const char *name, const char *value)
+{
+	fprintf(out, "%s--%s%s%s", ftell(out) ? " " : "", name, *value ? " " : "", value);
+}
+
+static int describe(struct criteria *criteria, const struct qt_selection *selection,
+		    struct qt_error *error)
+{
+	char skip[24], count[24];
+	const char *const options[][2] = {
+		{ "callees", criteria->callees ? "" : NULL },
+		{ "start", selection->start },
+		{ "stop", selection->stop },
+		{ "skip", selection->skip ? skip : NULL },
+		{ "count", selection->count ? count : NULL },
+		{ "thread", selection->threads },
+		{ "pid", selection->pids },
+		{ "cpu", selection->cpus },
+		{ "privilege", selection->privileges },
+		{ "address-space", selection->address_spaces },
+	};
+	size_t size;
+	FILE *out = open_memstream(&criteria->text, &size);
+
+	if (!out)
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	snprintf(skip, sizeof(skip), "%" PRIu64, selection->skip);
+	snprintf(count, sizeof(count), "%" PRIu64, selection->count);
+	for (size_t i = 0; selection->only && selection->only[i]; i++)
+		put_option(out, "only", selection->only[i]);
+	for (size_t i = 0; selection->exclude && selection->exclude[i]; i++)
+		put_option(out, "exclude", selection->exclude[i]);
+	for (size_t i = 0; i < QT_COUNT(options); i++) {
+		if (options[i][1])
+			put_option(out, options[i][0], options[i][1]);
+	}
+	return fclose(out) ? qt_fail(error, QT_ENOMEM, "out of memory") : 0;
+}
+
 int criteria_parse(struct criteria *criteria, const struct qt_selection *selection,
 		   struct qt_error *error)
 {
@@ -126,6 +167,8 @@ int criteria_parse(struct criteria *criteria, const struct qt_selection *selecti
 		err = parse_bound(criteria, ROLE_STOP, own.stop, error);
 	if (!err)
 		err = parse_lists(criteria, &own, error);
+	if (!err && criteria_select(criteria))
+		err = describe(criteria, &own, error);
 	return err ? err : check_flags(criteria, own.flags, error);
 }
 
@@ -134,6 +177,7 @@ void criteria_free(struct criteria *criteria)
 	for (size_t i = 0; i < criteria->term_count; i++)
 		location_free_range(&criteria->terms[i].range);
 	free(criteria->terms);
+	free(criteria->text);
 	spans_free(&criteria->threads);
 	spans_free(&criteria->pids);
 	spans_free(&criteria->cpus);

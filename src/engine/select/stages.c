@@ -163,6 +163,16 @@ bool stages_apply(struct stages *stages, struct feed *feed, uint32_t worker,
 	return true;
 }
 
+void stages_warn_of_skip(const struct stages *stages, qt_warn_fn *warn, void *context)
+{
+	const struct criteria *user = &stages->criteria[SELECTOR_USER];
+
+	if (user->beheaded && user->skip && !user->start.hit && !criteria_filter_code(user))
+		warn(context,
+		     "the run's beginning is missing, and --skip counts from what is left: "
+		     "to reach a position, take away the stream's 'first' in qtrail info");
+}
+
 static void warn_of_nothing(const struct stages *stages, qt_warn_fn *warn, void *context)
 {
 	const struct selector *user = stages->selectors[SELECTOR_USER];

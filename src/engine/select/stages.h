@@ -39,6 +39,9 @@ bool stages_select(const struct stages *stages);
 bool stages_apply(struct stages *stages, struct feed *feed, uint32_t worker,
 		  const struct qt_chunk **chunk);
 
+/* After the start, tell of a skip that looks like a position and is none. */
+void stages_warn_of_skip(const struct stages *stages, qt_warn_fn *warn, void *context);
+
 /* After the whole source has been read, tell of selections that cannot have been meant. */
 void stages_warn(const struct stages *stages, bool live, qt_warn_fn *warn, void *context);
 

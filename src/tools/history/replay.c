@@ -417,6 +417,11 @@ static int find_at_end(struct replay *replay, struct qt_run *run)
 				   replay->thread);
 	uint64_t end = longest->last.position + longest->retired;
 
+	if (end > replay->position)
+		return qt_run_fail(run, QT_EINVAL,
+				   "instruction %" PRIu64 " of %s %" PRId64
+				   " was not kept; qtrail info shows its first",
+				   replay->position, unit, replay->thread);
 	if (end != replay->position)
 		return qt_run_fail(run, QT_EINVAL,
 				   "%s %" PRId64 " has no instruction %" PRIu64
