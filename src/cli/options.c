@@ -186,6 +186,8 @@ static int give(struct parser *parser, struct given *given)
 		return give_unlisted(parser, given);
 	if (common.group == &capture_options || common.group == &probe_options)
 		parser->options->capture_option = common.spec->name;
+	if (common.group == &selection_options)
+		parser->options->selection_option = common.spec->name;
 	if (complete(parser, given, common.spec->value))
 		return -QT_EINVAL;
 	return store(parser, given, common.spec->parse, fields + common.spec->offset);

@@ -35,7 +35,7 @@ struct options {
 	const char *const *command; /* what follows "--", or NULL */
 	const char *socket; /* from `qtrail listen` */
 	bool help;
-	const char *capture_option; /* the name of one that was given */
+	const char *capture_option, *selection_option; /* the name of one that was given */
 
 	const char *input, *sysroot;
 	struct words symbols;

@@ -174,29 +174,14 @@ static int cannot_write(const struct output *output, struct qt_error *error)
 		       output->path ? output->path : "the report", strerror(errno));
 }
 
-static bool is_same_file(int fd, const char *path)
-{
-	struct stat a, b;
-
-	return path && !fstat(fd, &a) && S_ISREG(a.st_mode) && !stat(path, &b) &&
-	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static int open_file(struct output *output, const struct options *options, struct qt_error *error)
 {
-	const char *source = options->command ? options->command[0] : options->input;
-
 	output->path = options->output;
 	output->fd = open(output->path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
 	output->created = output->fd >= 0;
 	if (output->fd < 0 && errno == EEXIST)
 		output->fd = open(output->path, O_WRONLY | O_CLOEXEC | O_CREAT | O_NOCTTY, 0666);
-	if (output->fd < 0)
-		return cannot_write(output, error);
-	if (is_same_file(output->fd, source))
-		return qt_fail(error, QT_EINVAL,
-			       "the report would overwrite %s; give -o another name", source);
-	return 0;
+	return output->fd < 0 ? cannot_write(output, error) : 0;
 }
 
 int output_open(const struct options *options, bool live, struct output **out,
@@ -212,6 +197,8 @@ int output_open(const struct options *options, bool live, struct output **out,
 	output->quiet = options->quiet;
 	output->fd = (live || options->tool_owns_output) && !options->output ? STDERR_FILENO
 									     : STDOUT_FILENO;
+	if (check_overwrite(options, error))
+		return -QT_EINVAL;
 	if (options->output && strcmp(options->output, "-") != 0 &&
 	    open_file(output, options, error))
 		return -QT_EIO;

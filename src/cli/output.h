@@ -34,6 +34,9 @@ void output_progress_inputs(void *context, uint64_t done, uint64_t total);
 /* Print "qtrail: @kind@message", where the message may hold a guest's text. */
 void print_message(FILE *to, const char *kind, const char *message);
 
+/* Refuse options that name one file both to read and to write. output_open() calls it. */
+int check_overwrite(const struct options *options, struct qt_error *error);
+
 /* Start the user's pager and return the pipe to it, or -1 for none. */
 int pager_start(int *pid);
 

@@ -89,6 +89,10 @@ def test_everything_has_help_with_an_example(qtrail):
     ("qemu", 2, "one target"),
     ("check --repair", 2, "qtrail.data"),
     ("check,stat --repair", 2, "no other tool"),
+    ("check --repair --only main", 2, "use --only on the new trace"),
+    ("check --repair -o -", 2, "cannot go to standard output"),
+    ("record -o - -- prog", 125, "cannot go to standard output"),
+    ("coverage --lcov no/folder -- prog", 125, "cannot create no/folder"),
     ("check --repair -- program", 125, "for a trace file"),
     ("stat --", 125, "name a program"),
     ("stat -i x -- prog", 125, "-i is for reading"),
@@ -206,6 +210,18 @@ def test_failures_lose_no_file(qtrail, trace, program):
     assert kept.with_name("kept.old").read_bytes() == trace.read_bytes()
     qtrail("stat", "-o", kept, "--format", "csv", "-i", trace)
     assert len(kept.read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize("words", [
+    "export folded -i kept -o ./kept", "report kept -o kept", "export drcov -o kept -- ./kept",
+    "profile other --diff kept -o kept", "coverage kept --lcov kept",
+    "export lcov other --union kept -o kept", "stat other --symbols kept -o kept",
+])
+def test_no_output_replaces_an_input(qtrail, trace, words):
+    kept = shutil.copy(trace, qtrail.folder / "kept")
+    shutil.copy(trace, qtrail.folder / "other")
+    assert "overwrite" in qtrail(*words.split(), status=125 if " -- " in words else 2).stderr
+    assert kept.read_bytes() == trace.read_bytes()
 
 
 @pytest.mark.parametrize("tool", ["stat", "execlog"])

@@ -99,6 +99,11 @@ def instructions(qtrail, path):
     return qtrail.json("stat", "-i", path)["totals"][0]["instructions"]
 
 
+def repair(qtrail, path, output):
+    gaps = qtrail.json("check", "--repair", "-i", path, "-o", output, status=1)["gaps"]
+    return [(gap["stream"], gap["position"], gap["instructions"]) for gap in gaps]
+
+
 @ONE
 def test_cut_and_flipped_and_repaired(qtrail, long_trace):
     path, frames = long_trace
@@ -109,15 +114,13 @@ def test_cut_and_flipped_and_repaired(qtrail, long_trace):
     path.write_bytes(data[:middle])
     assert "cut short" in qtrail("stat", "-i", path).stderr
     assert instructions(qtrail, path) == lost.start
-    listed = qtrail("check", "--repair", "-i", path, "-o", "cut.data", status=1).stdout
-    assert listed == f"stream 0 lost everything from position {lost.start}\n"
+    assert repair(qtrail, path, "cut.data") == [(0, lost.start, None)]
 
     data[middle] ^= 16
     path.write_bytes(data)
     complaint = qtrail("stat", "-i", path, status=2).stderr
     assert re.search(f"damaged .* byte {frames[1].place}.*check --repair", complaint)
-    listed = qtrail("check", "--repair", "-i", path, "-o", "mended.data", status=1).stdout
-    assert listed == f"stream 0 lost {len(lost)} instructions from position {lost.start}\n"
+    assert repair(qtrail, path, "mended.data") == [(0, lost.start, len(lost))]
     assert instructions(qtrail, "mended.data") == last.stop - len(lost)
     qtrail("check", "-i", "mended.data")
     qtrail("check", "--repair", "-i", "mended.data", "-o", "again.data", status=0)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "export/lcov.h"
 #include "tools/common/tool.h"
 
@@ -68,7 +69,7 @@ static int add_file(struct coverage *coverage, const char *path, const struct qt
 
 int job_begin(struct job *job, const struct qt_open_opts *opts, struct qt_error *error)
 {
-	int err = 0;
+	int err = job->lcov ? path_check_writable(job->lcov, error) : 0;
 
 	job->covered.modules = job->excluded.modules = job->modules;
 	for (size_t i = 0; !err && i < length_of(job->unions); i++)
@@ -100,6 +101,8 @@ static void warn_of_gaps(const struct job *job, qt_warn_fn *warn, void *context)
 		snprintf(text + strlen(text), sizeof(text) - strlen(text), " %s", unit_name(unit));
 	if (job->modules && !job->survey.unit_count)
 		warn(context, text);
+	if (job->lcov && !job->survey.findings[MEASURE_LINES].count)
+		warn(context, "--lcov wrote an empty file: build the program with -g");
 	for (size_t i = 0; i < job->survey.unit_count; i++) {
 		if (!job->survey.units[i].unread)
 			continue;
