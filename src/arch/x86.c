@@ -7,7 +7,8 @@ static bool is_prefix(uint8_t byte, enum qt_isa isa)
 	       matches(byte, 0xfe, 0xf2) || (isa == QT_ISA_X86_64 && matches(byte, 0xf0, 0x40));
 }
 
-bool x86_parse(enum qt_isa isa, const struct qt_insn *insn, struct x86_parts *out)
+/* False if the bytes end before the opcode. */
+static bool x86_parse(enum qt_isa isa, const struct qt_insn *insn, struct x86_parts *out)
 {
 	const uint8_t *at = insn->bytes, *end = at + insn->size;
 

@@ -14,9 +14,6 @@ struct x86_parts {
 	bool locked, repeated;
 };
 
-/* False if the bytes end before the opcode. */
-bool x86_parse(enum qt_isa isa, const struct qt_insn *insn, struct x86_parts *out);
-
 static inline bool x86_is_string(unsigned opcode)
 {
 	return matches(opcode, ~3U, 0x6c) || matches(opcode, ~3U, 0xa4) ||

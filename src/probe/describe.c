@@ -3,7 +3,7 @@
 
 #include "probe/probe.h"
 
-void probe_print_place(const struct probe *probe, FILE *out)
+static void print_place(const struct probe *probe, FILE *out)
 {
 	if (probe->module[0])
 		fprintf(out, "%s:", probe->module);
@@ -23,7 +23,7 @@ void probe_print_listing(const struct probe *probe, const char *event, FILE *out
 	if (probe->max_active)
 		fprintf(out, "%u", probe->max_active);
 	fprintf(out, ":%s/%s ", probe->group, event);
-	probe_print_place(probe, out);
+	print_place(probe, out);
 	for (uint32_t i = 0; i < probe->arg_count; i++)
 		fprintf(out, " %s=%s", probe->args[i].name, probe->args[i].text);
 }

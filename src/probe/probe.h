@@ -134,7 +134,6 @@ struct probe *probe_parse(const char *line, const struct arch *arch, bool kernel
 void probe_default_event(const struct probe *probe, const char *symbol, char name[PROBE_NAME_SIZE]);
 
 /* describe.c: as Linux shows them. Only the format ends with a newline. */
-void probe_print_place(const struct probe *probe, FILE *out);
 void probe_print_listing(const struct probe *probe, const char *event, FILE *out);
 void probe_print_format(const struct probe *probe, const char *event, unsigned id, FILE *out);
 /* An entry of error_log, less its stamp. Returns @text. */

@@ -4,6 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void location_free(struct location *location)
+{
+	free(location->name);
+	location->name = NULL;
+}
+
 bool location_parse_address(const char *text, uint64_t *out)
 {
 	size_t length = strlen(text);
@@ -67,7 +73,7 @@ static int parse_part(const char *whole, const char *text, size_t length, struct
 		       whole);
 }
 
-int location_parse(const char *text, struct location *out, struct qt_error *error)
+static int location_parse(const char *text, struct location *out, struct qt_error *error)
 {
 	return parse_part(text, text, strlen(text), out, error);
 }
@@ -99,12 +105,6 @@ int location_parse_range(const char *text, struct location_range *out, struct qt
 	if (err)
 		location_free_range(out);
 	return err;
-}
-
-void location_free(struct location *location)
-{
-	free(location->name);
-	location->name = NULL;
 }
 
 void location_free_range(struct location_range *range)

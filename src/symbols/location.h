@@ -17,11 +17,8 @@ struct location_range {
 	bool is_range;
 };
 
-/* These fail with QT_EINVAL or QT_ENOMEM, and then leave nothing to free. */
-int location_parse(const char *text, struct location *out, struct qt_error *error);
+/* Fails with QT_EINVAL or QT_ENOMEM, and then leaves nothing to free. */
 int location_parse_range(const char *text, struct location_range *out, struct qt_error *error);
-
-void location_free(struct location *location);
 void location_free_range(struct location_range *range);
 
 /* 0x1000, 4096, or eight or more bare hex digits, as a kernel prints them. */

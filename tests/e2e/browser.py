@@ -1,6 +1,5 @@
 """Headless Chromium, driven through its DevTools protocol on a pair of pipes."""
 
-import base64
 import contextlib
 import itertools
 import json
@@ -97,12 +96,6 @@ class Page:
             for kind in "keyDown", "keyUp":
                 self.send("Input.dispatchKeyEvent", type=kind, key=key, text=text,
                           windowsVirtualKeyCode=KEY_CODES.get(key, 0))
-
-    def screenshot(self, path, top=0, height=None):
-        width, whole = self("[innerWidth, document.body.scrollHeight]")
-        clip = dict(x=0, y=top, width=width, height=height or whole - top, scale=1)
-        picture = self.send("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
-        path.write_bytes(base64.b64decode(picture["data"]))
 
 
 @contextlib.contextmanager
