@@ -14,7 +14,6 @@
 #include "plugin/registers.h"
 #include "plugin/stream.h"
 
-#define PAGE 4096U
 #define KNOWN_HANDLERS 512
 #define ALONE 0x10000U /* with an instruction's index: it is all of its block */
 
@@ -122,6 +121,14 @@ static enum entry infer(struct vcpu *vcpu, const struct last *last, struct arriv
 	return ENTRY_EXCEPTION;
 }
 
+/* Code may jump to where the vCPU began, but does not return there. */
+static bool could_lead_to(const struct vcpu *vcpu, const struct last *last, uint64_t pc)
+{
+	const struct qt_insn *branch = branch_of(vcpu->stream, last->index);
+
+	return last->exits.anywhere && (branch->flow != QT_FLOW_RETURN || pc != vcpu->first_pc);
+}
+
 static void divert(struct vcpu *vcpu, const struct last *last, uint64_t pc)
 {
 	struct stream *stream = vcpu->stream;
@@ -145,7 +152,7 @@ static void divert(struct vcpu *vcpu, const struct last *last, uint64_t pc)
 		machine_state(stream->cursor, stream->vcpu, QEMU_TRAIL_RETURNED, 0);
 	if (entry == ENTRY_EXCEPTION) {
 		machine_exception(stream->cursor, &arrival.exception);
-	} else if (!again && !last->exits.anywhere) {
+	} else if (!again && !could_lead_to(vcpu, last, pc)) {
 		machine_state(stream->cursor, stream->vcpu, QEMU_TRAIL_RESET, 0);
 		machine_state(stream->cursor, stream->vcpu, QEMU_TRAIL_RUNNING, pc);
 	}
@@ -265,23 +272,6 @@ static void on_unrecorded_access(unsigned index, uint32_t info, uint64_t address
 		accessed_by(self, GPOINTER_TO_UINT(insn));
 }
 
-static void note_device(struct stream *stream, const struct qemu_plugin_hwaddr *place,
-			const struct qemu_trail_access *access)
-{
-	const char *name = qemu_plugin_hwaddr_device_name(place);
-	struct qemu_trail_device device = {
-		/* QEMU makes one up, from a host address. */
-		.name = g_str_has_prefix(name, "anon") ? "unnamed" : name,
-		.base = access->physical - access->physical % PAGE,
-		.size = PAGE,
-		.offset = access->physical % PAGE,
-		.address = access->address,
-		.is_store = access->is_store,
-	};
-
-	machine_device(stream->cursor, &device);
-}
-
 static void on_access(unsigned index, uint32_t info, uint64_t address, void *insn)
 {
 	struct stream *stream = self->stream;
@@ -300,34 +290,7 @@ static void on_access(unsigned index, uint32_t info, uint64_t address, void *ins
 			"an unpatched QEMU lost some physical addresses, so the virtual stand in");
 	stream_access(stream, &access);
 	if (place && qemu_plugin_hwaddr_is_io(place))
-		note_device(stream, place, &access);
-}
-
-static bool may_halt(enum qt_isa isa, const struct qt_insn *insn)
-{
-	uint32_t opcode = insn->size <= 4 ? (uint32_t)guest_number(insn->bytes, insn->size) : 0;
-
-	switch (isa) {
-	case QT_ISA_AARCH64: /* wfi, wfit, and the hvc or smc that switches a CPU off */
-		return opcode == 0xd503207f || (opcode & ~31U) == 0xd5031020 ||
-		       (opcode & 0xffe0001e) == 0xd4000002;
-	case QT_ISA_ARM:
-		return (opcode & 0x0fffffff) == 0x0320f003;
-	case QT_ISA_THUMB:
-		return opcode == 0xbf30 || opcode == 0x8003f3af;
-	case QT_ISA_RISCV32:
-	case QT_ISA_RISCV64:
-		return opcode == 0x10500073;
-	case QT_ISA_LOONGARCH64:
-		return (opcode & 0xffff8000) == 0x06488000;
-	case QT_ISA_X86_16:
-	case QT_ISA_X86_32:
-	case QT_ISA_X86_64:
-		return opcode == 0xf4 || opcode == 0xc9010f;
-	default:
-		return isa >= QT_ISA_MIPS32 && isa <= QT_ISA_MIPS64R6 &&
-		       (opcode & 0xfe00003f) == 0x42000020;
-	}
+		machine_device_page(stream, place, &access);
 }
 
 static enum qemu_trail_mode mode_of(struct translation *translation, const struct stream *stream)
@@ -369,7 +332,7 @@ static void trace(struct translation *translation)
 		struct qt_insn *insn = &translation->insns[i];
 		bool records = translation->events[i] & QT_MEM;
 
-		insn->flags |= may_halt(translation->isa, insn) ? MAY_HALT : 0;
+		insn->flags |= machine_may_halt(translation->isa, insn) ? MAY_HALT : 0;
 		if (translation->isa <= QT_ISA_X86_64 && insn->flow == QT_FLOW_TRAP &&
 		    insn->bytes[0] != 0x0f)
 			insn->flags |= TRAP_RETIRES;

@@ -5,10 +5,13 @@
 
 #include "plugin/causes.h"
 #include "plugin/control.h"
+#include "plugin/guest.h"
 #include "plugin/link.h"
 #include "plugin/registers.h"
 #include "plugin/stream.h"
 #include "wire/accelerator.h"
+
+#define PAGE 4096U
 
 static bool is_x86(void)
 {
@@ -176,4 +179,48 @@ void machine_device(struct qemu_trail_cursor *cursor, const struct qemu_trail_de
 	};
 
 	stream_note_in_run(cursor->context, event);
+}
+
+void machine_device_page(struct stream *stream, const struct qemu_plugin_hwaddr *place,
+			 const struct qemu_trail_access *access)
+{
+	const char *name = qemu_plugin_hwaddr_device_name(place);
+	struct qemu_trail_device device = {
+		/* QEMU makes one up, from a host address. */
+		.name = g_str_has_prefix(name, "anon") ? "unnamed" : name,
+		.base = access->physical - access->physical % PAGE,
+		.size = PAGE,
+		.offset = access->physical % PAGE,
+		.address = access->address,
+		.is_store = access->is_store,
+	};
+
+	machine_device(stream->cursor, &device);
+}
+
+bool machine_may_halt(enum qt_isa isa, const struct qt_insn *insn)
+{
+	uint32_t opcode = insn->size <= 4 ? (uint32_t)guest_number(insn->bytes, insn->size) : 0;
+
+	switch (isa) {
+	case QT_ISA_AARCH64: /* wfi, wfit, and the hvc or smc that switches a CPU off */
+		return opcode == 0xd503207f || (opcode & ~31U) == 0xd5031020 ||
+		       (opcode & 0xffe0001e) == 0xd4000002;
+	case QT_ISA_ARM:
+		return (opcode & 0x0fffffff) == 0x0320f003;
+	case QT_ISA_THUMB:
+		return opcode == 0xbf30 || opcode == 0x8003f3af;
+	case QT_ISA_RISCV32:
+	case QT_ISA_RISCV64:
+		return opcode == 0x10500073;
+	case QT_ISA_LOONGARCH64:
+		return (opcode & 0xffff8000) == 0x06488000;
+	case QT_ISA_X86_16:
+	case QT_ISA_X86_32:
+	case QT_ISA_X86_64:
+		return opcode == 0xf4 || opcode == 0xc9010f;
+	default:
+		return isa >= QT_ISA_MIPS32 && isa <= QT_ISA_MIPS64R6 &&
+		       (opcode & 0xfe00003f) == 0x42000020;
+	}
 }

@@ -24,4 +24,10 @@ void machine_exception(struct qemu_trail_cursor *cursor,
 		       const struct qemu_trail_exception *exception);
 void machine_device(struct qemu_trail_cursor *cursor, const struct qemu_trail_device *device);
 
+/* For the callback engine, which knows of a device only its name and the page. */
+void machine_device_page(struct stream *stream, const struct qemu_plugin_hwaddr *place,
+			 const struct qemu_trail_access *access);
+/* Whether the vCPU may wait for an interrupt after this instruction. */
+bool machine_may_halt(enum qt_isa isa, const struct qt_insn *insn);
+
 #endif

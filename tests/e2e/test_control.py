@@ -1,4 +1,4 @@
-"""qtrail ctl, on programs. test_system.py has it on whole machines."""
+"""qtrail ctl, on programs. test_system_setups.py has it on whole machines."""
 
 import contextlib
 import stat

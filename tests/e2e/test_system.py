@@ -3,14 +3,11 @@
 import collections
 import functools
 import json
-import os
 import re
-import socket
-import time
 
 import pytest
 from harness.machines import ICOUNT, MACHINES, SLOW_ICOUNT
-from harness.process import run, spawn
+from harness.process import run
 from harness.trace import EVERYTHING, Kind, Trace
 from test_coverage import drcov
 
@@ -253,6 +250,22 @@ def test_two_cpus(qtrail, engine, options):
         assert pcs == [program.address("second_turn")] * turns + [program.address("put")] * puts
 
 
+def test_selection_at_capture(qtrail, engine):
+    def capture(*flags):
+        record(qtrail, AARCH64, "-smp", "2", engine=engine, flags=flags)
+        qtrail("check")
+        return collections.Counter(pc for stream in read(qtrail, EVERYTHING).streams
+                                   for pc in stream.pcs)
+
+    program = AARCH64.build()
+    put, turn = program.address("put"), program.address("second_turn")
+    assert sorted(capture("--privilege", "0").values()) == [1, 10, 10]
+    second = capture("--cpu", "1")
+    assert (second[put], second[turn]) == (0, 1000)
+    later = capture("--address-space", hex(program.address("second_table")))
+    assert (later[put], later[turn]) == (8, 0)
+
+
 @pytest.mark.parametrize("machine", [AARCH64, CORTEX_M], ids=lambda machine: machine.name)
 def test_capture_of_one_function(qtrail, machine, engine):
     program = record(qtrail, machine, engine=engine, flags=["--only", "put"])
@@ -334,67 +347,3 @@ def test_registers_from_an_svd_file(qtrail):
     log = json.loads((qtrail.folder / "log.json").read_text())["log"]
     assert [row["register"] for row in log] == ["", "UART0.CTRL"] + ["UART0.DATA"] * 108
     assert log[1]["fields"] == "TXEN=1 RXEN=0"
-
-
-@pytest.mark.parametrize("options, remedy", [
-    (["-enable-kvm"], "-accel tcg"), (["--accel", "kvm"], "-accel tcg"),
-    (["-machine", "accel=kvm:tcg"], "-accel tcg"), (["-daemonize"], "qtrail listen")])
-def test_what_no_engine_can_trace_is_refused(qtrail, options, remedy):
-    record(qtrail, AARCH64, *options, status=125)
-    assert remedy in qtrail.last.stderr and not (qtrail.folder / "qtrail.data").exists()
-
-
-@pytest.mark.parametrize("options", [ICOUNT, ["-accel", "tcg,thread=single"]])
-def test_cpus_that_share_a_thread_are_refused_on_unpatched_qemu(qtrail, options):
-    record(qtrail, AARCH64, "-smp", "2", *options, engine="callback", status=125)
-    assert "thread=multi" in qtrail.last.stderr and not qtrail.last.stdout
-
-
-def connect(path):
-    """To a socket that QEMU is about to make."""
-    while True:
-        client = socket.socket(socket.AF_UNIX)
-        if not client.connect_ex(os.path.relpath(path)):
-            return client
-        client.close()
-        time.sleep(0.02)
-
-
-def test_gdb_the_monitor_and_ctl(qtrail, engine, monkeypatch):
-    """Tracing is on from the 11th call of put to the 31st, where a debugger stops the machine."""
-    monkeypatch.chdir(qtrail.folder)
-    program = AARCH64.build()
-    put = program.address("put")
-    command = AARCH64.command(program, "-S", "-gdb", "unix:gdb,server=on,wait=off",
-                              "-monitor", "unix:monitor,server=on,wait=off", engine=engine)
-    with spawn(qtrail.path, "record", "--paused", "--", *command) as tracer, connect("gdb") as gdb:
-        def ask(request):
-            gdb.sendall(f"${request}#{sum(request.encode()) % 256:02x}".encode())
-            reply = b""
-            while not re.search(b"#..$", reply):
-                reply += gdb.recv(4096)
-            gdb.sendall(b"+")
-
-        def run_to_put(times):
-            for _ in range(times):
-                for request in ["s", f"Z0,{put:x},4", "c", f"z0,{put:x},4"]:
-                    ask(request)
-
-        run_to_put(11)
-        qtrail("ctl", "on")
-        run_to_put(20)
-        qtrail("ctl", "off")
-        with connect("monitor") as monitor:
-            monitor.sendall(b"cont\n")
-            assert tracer.communicate()[0][:100] == TEXT and tracer.returncode == 0
-    log = qtrail.json("hwprofile", "--log", "--match", "pl011")["log"]
-    assert len(log) == 20 and read(qtrail, put).stream.pcs == [put] * 20
-    qtrail("check")
-
-
-def test_listen(qtrail):
-    command = AARCH64.command(AARCH64.build(), engine="callback")
-    with spawn(qtrail.path, "listen", "socket", cwd=qtrail.folder) as listener:
-        run(*command, "-plugin", listener.stdout.readline().strip(), cwd=qtrail.folder)
-        assert listener.wait() == 0
-    assert uart_writes(qtrail, AARCH64) == 108
