@@ -163,7 +163,7 @@ static const struct abi_names sparc_names[] = {
 
 #define SPARC                                                                                \
 	.names = { sparc_names }, ARGUMENTS(8, 9, 10, 11, 12, 13), .result = 8, .stack = 14, \
-	.link = 15, .link_offset = 8, .frame = ABI_NONE
+	.link = 15, .link_offset = 8, .has_windows = true, .frame = ABI_NONE
 
 static const struct abi sparc32 = { SPARC, .stack_arguments = 92 };
 static const struct abi sparc64 = { SPARC, .stack_arguments = 2047 + 176 };

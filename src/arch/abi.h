@@ -35,6 +35,7 @@ struct abi {
 	uint8_t link_offset; /* from its value to the return address */
 	bool mode_bit; /* the low bit of a return address is not part of it */
 	bool callee_pops; /* a return may also take arguments off the stack */
+	bool has_windows; /* callers' registers may be in the CPU alone */
 	uint8_t frame; /* the frame pointer, or ABI_NONE if frames do not chain */
 	int8_t saved_frame, saved_link; /* in words from where that points */
 };

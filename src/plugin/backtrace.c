@@ -107,6 +107,8 @@ size_t backtrace_at(struct hit *hit, uint64_t *frames, size_t most)
 		/* A return address may lie past the end of its function. */
 		struct frame_answer rules = rules_at(frame.pc - (count > 1));
 
+		if (inspect_abi->has_windows && (count > 1 || !rules.is_entry))
+			break;
 		if (!rules.known && rules.is_entry && count == 1) {
 			if (!inspect_return(hit, &frame.pc, &frame.registers[inspect_abi->stack]))
 				break;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plugin/control.h"
+#include "plugin/guest.h"
 #include "plugin/hooks.h"
 #include "plugin/inspect.h"
 #include "plugin/link.h"
@@ -105,6 +106,13 @@ static void store_begun(const struct translation *translation, uint32_t index, u
 		qemu_plugin_tb_get_insn(translation->tb, index), QEMU_INLINE_STORE, begun, pc);
 }
 
+/* SPARC's `save`, with which functions begin, traps to QEMU for a spill and is then run again. */
+static bool is_window_save(const struct qt_insn *insn)
+{
+	return inspect_abi && inspect_abi->has_windows && !plugin.system &&
+	       (guest_number(insn->bytes, 4) & 0xc1f80000) == 0x81e00000;
+}
+
 /*
  * QEMU abandons an instruction that writes to a page of code, or needs the other threads stopped,
  * and runs it again in a block of its own. There it is not tapped, if it is marked as begun.
@@ -126,7 +134,7 @@ static void place_at(const struct translation *translation, uint32_t index, bool
 		wish.tap.insn = traced ? index : BETWEEN_BLOCKS;
 		void *tap = shared_tap(&wish.tap);
 
-		if (wish.flag.score || alone)
+		if (wish.flag.score || alone || (!index && is_window_save(translation->insns)))
 			qemu_plugin_register_vcpu_insn_exec_cond_cb(
 				insn, on_tap, QEMU_READS_REGS, QEMU_IF_NOT_EQUAL,
 				wish.flag.score ? wish.flag : begun, wish.flag.score ? 0 : pc, tap);

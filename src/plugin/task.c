@@ -77,22 +77,25 @@ static bool begins_image(uint64_t pc, const char *host)
 		!memcmp(host + HEADER_MAGIC, "RSC\x05", 4));
 }
 
-/* The image is at the virtual @address, or 0. If qtrail wants its BTF, copy that to the board. */
-static void tell_mapped(uint64_t address)
+/* Copy the BTF that qtrail wants to the board. A kernel's first page tables may not reach it. */
+static void send_types(struct types_answer *types)
 {
-	struct types_answer types;
+	char last;
 
-	tap_ask(QUESTION_KERNEL_MAPPED, address, &types, sizeof(types));
-	uint32_t copy = types.size ? board_add(plugin.board, types.size) : 0;
+	if (!inspect_memory(types->address + types->size - 1, &last, 1))
+		return;
+	uint32_t copy = board_add(plugin.board, types->size);
 
-	if (copy && inspect_memory(types.address, posted(copy), types.size))
-		tap_ask(QUESTION_KERNEL_TYPES, copy, &types, 0);
+	if (copy && inspect_memory(types->address, posted(copy), types->size))
+		tap_ask(QUESTION_KERNEL_TYPES, copy, &last, 0);
+	types->size = 0;
 }
 
 void task_find_kernel(const struct translation *translation)
 {
 	static const char *image;
 	static bool mapped;
+	static struct types_answer types;
 	const char *host = qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(translation->tb, 0));
 	uint64_t pc = translation->insns[0].pc;
 
@@ -105,9 +108,12 @@ void task_find_kernel(const struct translation *translation)
 		tap_ask(QUESTION_KERNEL_LOADED, pc, &mapped, 0);
 	} else if (is_kernel_address(pc) && !mapped) {
 		mapped = true;
+		uint64_t start = image && host ? pc - (uint64_t)(host - image) : 0;
+
 		if (plugin.arch->isa == QT_ISA_X86_64)
-			tell_mapped(pc - pc % X86_ALIGNMENT);
-		else
-			tell_mapped(image && host ? pc - (uint64_t)(host - image) : 0);
+			start = pc - pc % X86_ALIGNMENT;
+		tap_ask(QUESTION_KERNEL_MAPPED, start, &types, sizeof(types));
 	}
+	if (types.size && plugin.trail && is_kernel_address(pc))
+		send_types(&types);
 }

@@ -21,7 +21,7 @@ cat /last; echo 0 >events/kprobes/enable; cat trace
 def boot(qtrail, *options, script="true", engine="inline", tool="probe"):
     linux = debian("linux")
     return qtrail(tool, "--symbols", linux / "System.map", *options, "--",
-                  system_qemu("aarch64", engine), "-M", "virt", "-cpu", "cortex-a53", "-smp", "2",
+                  system_qemu("aarch64", engine), "-M", "virt", "-cpu", "neoverse-n1", "-smp", "2",
                   "-m", "512", *CONSOLE, "-no-reboot", "-kernel", linux / "Image",
                   "-initrd", linux / "initrd.cpio",
                   "-append", f'console=ttyAMA0 quiet -- "{script}"', timeout=170)

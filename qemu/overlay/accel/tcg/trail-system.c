@@ -88,6 +88,27 @@ void trail_device(CPUState *cpu, MemoryRegion *mr, uint64_t offset,
     trail_hooks->device(&cpu->neg.trail, &device);
 }
 
+/* As a kernel would find it, once it had allowed itself its programs' pages. */
+static hwaddr find_page(CPUState *cpu, vaddr page, MemTxAttrs *attrs)
+{
+#if defined(TARGET_ARM)
+    __auto_type status = &cpu_env(cpu)->pstate;
+    uint64_t allowed = *status & ~PSTATE_PAN;
+#elif defined(TARGET_RISCV)
+    __auto_type status = &cpu_env(cpu)->mstatus;
+    uint64_t allowed = *status | MSTATUS_SUM;
+#else
+    uint64_t allowed = 0, *status = &allowed;
+#endif
+    uint64_t saved = *status;
+    hwaddr physical;
+
+    *status = allowed;
+    physical = cpu_get_phys_page_attrs_debug(cpu, page, attrs);
+    *status = saved;
+    return physical;
+}
+
 /*
  * For probes: read the current vCPU's memory, within one page, if that is RAM
  * or ROM. The plugin API would read a device too. This finds it by its name.
@@ -104,8 +125,7 @@ bool qemu_trail_read(uint64_t addr, void *bytes, size_t size)
     AddressSpace *as;
 
     RCU_READ_LOCK_GUARD();
-    physical =
-        cpu_get_phys_page_attrs_debug(cpu, addr & TARGET_PAGE_MASK, &attrs);
+    physical = find_page(cpu, addr & TARGET_PAGE_MASK, &attrs);
     if (physical == -1) {
         return false;
     }
