@@ -14,13 +14,22 @@ static int digit_value(char c, unsigned base)
 	return base == 16 && lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
 }
 
+/* Our tables print 1,234,567, and people paste it. Any other comma may be a decimal one. */
+static bool is_separator(const char *text, unsigned base)
+{
+	if (*text == '_')
+		return digit_value(text[1], base) >= 0;
+	return *text == ',' && base == 10 && strspn(text + 1, "0123456789") == 3 &&
+	       (text[4] == ',' || !text[4]);
+}
+
 /* Append digits to *value, and return how many there were, or -1 on overflow. */
 static int read_digits(const char **text, unsigned base, uint64_t *value)
 {
 	int count = 0;
 
 	for (;; (*text)++) {
-		if (**text == '_' && count && digit_value((*text)[1], base) >= 0)
+		if (count && is_separator(*text, base))
 			continue;
 		int digit = digit_value(**text, base);
 

@@ -22,13 +22,9 @@ _Static_assert(WATCH_KINDS == REPLAY_RANGES, "each watch has a range");
 static int parse_moment(struct qt_run *run, struct replay *replay, const char *value)
 {
 	const char *colon = strchr(value, ':');
-	char digits[64], *end = NULL;
-	size_t length = 0;
+	const char *digits = colon ? colon + 1 : value;
+	char *end = NULL;
 
-	/* Positions are printed with commas, and people paste them. */
-	for (const char *at = colon ? colon + 1 : value; *at && length + 1 < sizeof(digits); at++)
-		digits[length++] = *at == ',' ? '_' : *at;
-	digits[length] = '\0';
 	if (colon)
 		replay->thread = strtoll(value, &end, 10);
 	replay->has_thread = colon;
