@@ -170,7 +170,10 @@ static struct qt_line put_function(struct callgrind *graph, const struct functio
 
 	put_name(graph, called ? "cob" : "ob", OBJECT,
 		 mapping && mapping->module ? mapping->module->path : function->module);
-	put_name(graph, called ? "cfi" : "fl", SOURCE, line.file);
+	/* callgrind_annotate shortens the paths of fl but not of cfi, and would see two functions.
+	 */
+	if (!called || strcmp(line.file, graph->file) != 0)
+		put_name(graph, called ? "cfi" : "fl", SOURCE, line.file);
 	put_name(graph, called ? "cfn" : "fn", FUNCTION, function->name);
 	return line;
 }

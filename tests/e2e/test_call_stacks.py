@@ -227,3 +227,6 @@ def test_callgrind_annotate_reads_the_export(qtrail, target):
     assert annotated("no", "inlined.c:main") == rows["main"]["self"]
     assert annotated("yes", "inlined.c:main") == rows["main"]["self"] + rows["work"]["self"]
     assert annotated("no", "the store") % 1000 == 0
+    beside = run("callgrind_annotate", "--inclusive=yes", "--auto=no", "--threshold=100",
+                 qtrail.folder / "out", cwd=ROOT)
+    assert beside.stdout.count("inlined.c:work") == 1
