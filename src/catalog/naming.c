@@ -92,15 +92,16 @@ int naming_add_files(struct qt_trace *trace, const char *const *specs, struct qt
 	return err;
 }
 
+/* The latest: a file that was rebuilt after the recording is another module. */
 static const struct qt_module *module_with_path(const struct qt_trace *trace, const char *path)
 {
-	const struct qt_module *module;
+	for (uint32_t id = qt_trace_count(trace, QT_MODULES); id--;) {
+		const struct qt_module *module = qt_trace_module(trace, id);
 
-	for (uint32_t id = 0; (module = qt_trace_module(trace, id)); id++) {
 		if (strcmp(module->path, path) == 0)
-			break;
+			return module;
 	}
-	return module;
+	return NULL;
 }
 
 static bool is_program(const struct qt_mapping *mapping)
@@ -180,6 +181,37 @@ bool naming_next(const struct qt_trace *trace, const struct qt_mapping *mapping,
 		return false;
 	*out = (struct namer){ mapping->module, catalog_image(mapping->module), mapping->bias };
 	return true;
+}
+
+static bool fits_no_module(const struct qt_trace *trace, const struct qt_definition *property)
+{
+	const struct qt_mapping *mapping;
+	struct namer namer;
+
+	for (uint32_t id = 0; (mapping = qt_trace_mapping(trace, id)); id++) {
+		if (mapping->module && (mapping->protection & QT_EXECUTABLE) &&
+		    place_file(trace, mapping, property, &namer))
+			return false;
+	}
+	return qt_trace_count(trace, QT_MAPPINGS);
+}
+
+void naming_warn_of_misfits(const struct qt_trace *trace, qt_warn_fn *warn, void *context)
+{
+	const struct qt_definition *property;
+	struct qt_error note;
+
+	if (qt_trace_info(trace)->system)
+		return;
+	for (uint32_t i = 0; (property = qt_trace_definition(trace, QT_DEFINE_PROPERTY, i)); i++) {
+		if (strcmp(property->name, PROPERTY) != 0 || !fits_no_module(trace, property))
+			continue;
+		qt_fail(&note, 0,
+			"%s is not the build of any file that ran; to use its symbols anyway, "
+			"give it as FILE@BASE",
+			property->text);
+		warn(context, note.message);
+	}
 }
 
 const struct qt_symbol *naming_symbol_at(const struct qt_trace *trace,

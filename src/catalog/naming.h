@@ -15,6 +15,9 @@ int naming_add_file(struct qt_trace *trace, const char *spec, struct qt_error *e
 /* The same for each of @specs, which ends with NULL or is NULL. */
 int naming_add_files(struct qt_trace *trace, const char *const *specs, struct qt_error *error);
 
+/* Once every mapping of a program is known, tell of each such file that fits none. */
+void naming_warn_of_misfits(const struct qt_trace *trace, qt_warn_fn *warn, void *context);
+
 /*
  * A kernel was seen to run with this @bias: for good, or with @early only until its MMU is on.
  * @module is of a file that was added.

@@ -94,14 +94,13 @@ static bool has_memory_of(const struct qt_process *process, const struct qt_proc
 }
 
 /* The end of .bss lies in anonymous memory, so a module's symbols count wherever they are. */
-static int find_place(const struct qt_trace *trace, const struct qt_process *process,
-		      const struct location *location, struct place *place, struct qt_error *error)
+static bool find_in(const struct qt_trace *trace, const struct qt_process *process,
+		    const struct location *location, struct place *place)
 {
 	const struct qt_mapping *mapping;
-	char hint[512];
 
 	if (naming_find(trace, NULL, location, take_first, place))
-		return 0;
+		return true;
 	for (uint32_t id = 0; (mapping = qt_trace_mapping(trace, id)); id++) {
 		struct qt_mapping whole = *mapping;
 
@@ -111,8 +110,21 @@ static int find_place(const struct qt_trace *trace, const struct qt_process *pro
 		if (mapping->module && (mapping->protection & QT_EXECUTABLE) &&
 		    (!process || has_memory_of(process, mapping->process)) &&
 		    naming_find(trace, &whole, location, take_first, place))
-			return 0;
+			return true;
 	}
+	return false;
+}
+
+static int find_place(const struct qt_trace *trace, const struct qt_process *process,
+		      const struct location *location, struct place *place, struct qt_error *error)
+{
+	char hint[512];
+
+	if (find_in(trace, process, location, place))
+		return 0;
+	if (process && find_in(trace, NULL, location, place))
+		return qt_fail(error, QT_ENOENT, "'%s' is not in process %d at that point",
+			       location->name, process->pid);
 	return qt_fail(error, QT_ENOENT, "no symbol%s is called '%s'%s",
 		       location->has_offset ? " or module" : "", location->name,
 		       naming_suggest(trace, location->name, hint, sizeof(hint)));

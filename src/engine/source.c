@@ -168,6 +168,8 @@ int source_finish(struct qt_source *source, struct qt_error *error)
 	if (source->warn && !source->left_early)
 		stages_warn(&source->stages, source->feed->live, source->warn,
 			    source->warn_context);
+	if (source->warn && !(source->left_early && source->feed->live))
+		naming_warn_of_misfits(source->trace, source->warn, source->warn_context);
 	return 0;
 }
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import TARGETS
+from harness import TARGETS, sysroot
 from harness.targets import GUESTS
 
 SOURCE = GUESTS / "overrun.c"
@@ -174,6 +174,24 @@ def test_a_question_that_cannot_be_answered(qtrail, target):
                            (["--function", "mian"], "no function"),
                            ([], "--events regs")]:
         assert message in qtrail("history", "-i", trace, *flags).stderr
+
+
+@pytest.mark.targets("aarch64")
+def test_a_position_can_be_pasted(qtrail, target):
+    trace = qtrail.record(target.build("overrun.c"), events="exec")
+    moment, = qtrail.json("history", trace, "--at", "1,234")["moment"]
+    insn, = qtrail.json("execlog", trace, "--skip", "1,234", "--count", 1)["insns"]
+    assert (moment["position"], moment["pc"]) == (1234, insn["pc"])
+    for number in "1,5", "1,500K", "1,2345", ",100":
+        qtrail("execlog", trace, "--skip", number, status=2)
+
+
+@pytest.mark.targets("aarch64")
+def test_a_variable_of_another_program(qtrail, target):
+    shell = sysroot(target)
+    qtrail("record", "-L", shell, "--", shell / "usr/bin/dash", "-c", target.build("overrun.c"))
+    assert "is not in process" in qtrail("history", "--at", 9, "--wrote", "account",
+                                         status=2).stderr
 
 
 def replay_tenet(path):

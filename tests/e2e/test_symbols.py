@@ -99,6 +99,8 @@ def test_a_rebuilt_program_does_not_rename_an_old_trace(qtrail, target):
     copy(target.build("stacks.c"), app.path)
 
     assert before["work"] == 1000 and calls(qtrail, trace) == before
+    assert "not the build" in qtrail("profile", trace, "--symbols", app).stderr
+    assert not qtrail("profile", trace, "--symbols", target.build("inlined.c")).stderr
 
 
 @pytest.mark.targets("aarch64")
