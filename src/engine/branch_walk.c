@@ -125,6 +125,9 @@ static enum outcome decide(const struct qt_branch_reader *reader, const struct q
 		return NOT_TAKEN;
 	if ((insn->flags & QT_INSN_LIKELY) && sequel->slot_began)
 		return TAKEN;
+	/* Unless it has to test the condition, QEMU takes s390x's for no instruction at all. */
+	if (both_ways_meet && sequel->inside && strcmp(reader->info->target, "s390x") == 0)
+		return UNKNOWN;
 	/* Only the inline engine sees the condition itself, and sets QT_PATH_TAKEN. */
 	if (sequel->pc == fall_through)
 		return sequel->inside || reader->info->engine != QT_ENGINE_CALLBACK ? NOT_TAKEN

@@ -9,6 +9,7 @@
 #include "arch/aarch64_text.h"
 #include "arch/capstone.h"
 #include "arch/details.h"
+#include "arch/s390x_text.h"
 #include "base/arena.h"
 #include "catalog/catalog.h"
 
@@ -104,6 +105,8 @@ static bool describe_insn(struct cache *cache, enum qt_isa isa, const struct qt_
 	if (isa == QT_ISA_AARCH64 && insn->size == 4)
 		aarch64_newer_text((uint32_t)load_number(insn->bytes, 4, false), text,
 				   sizeof(text));
+	if (isa == QT_ISA_S390X && !text[0])
+		s390x_missing_text(insn, text, sizeof(text));
 	if (!text[0] && qemu_text)
 		tidy(qemu_text, insn, text);
 	if (!text[0])

@@ -87,11 +87,11 @@ void block_decode(struct translation *translation, enum qemu_trail_mode mode)
 	}
 }
 
-bool block_hides_outcome(const struct translation *translation)
+bool block_hides_outcome(const struct translation *translation, uint32_t index)
 {
-	const struct qt_insn *last = &translation->insns[translation->insn_count - 1];
+	const struct qt_insn *last = &translation->insns[index];
 	const struct qt_insn *branch =
-		translation->insn_count > 1 && (last[-1].flags & QT_INSN_DELAYED) ? last - 1 : last;
+		index && (last[-1].flags & QT_INSN_DELAYED) ? last - 1 : last;
 
 	return (branch->flags & (QT_INSN_CONDITIONAL | QT_INSN_INDIRECT)) == QT_INSN_CONDITIONAL &&
 	       (branch->flow == QT_FLOW_JUMP || branch->flow == QT_FLOW_CALL) &&

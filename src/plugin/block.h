@@ -37,8 +37,8 @@ void block_translate(uint64_t id, struct qemu_plugin_tb *tb);
 /* Set the instruction set from QEMU's @mode, and find how each instruction passes control on. */
 void block_decode(struct translation *translation, enum qemu_trail_mode mode);
 
-/* Both ways of its branch lead to one place, so the next block cannot tell which was taken. */
-bool block_hides_outcome(const struct translation *translation);
+/* Both ways of the branch that ends at @index lead to one place, which cannot tell them apart. */
+bool block_hides_outcome(const struct translation *translation, uint32_t index);
 
 /* Send the description, unless an equal one was. @layout is NULL on the callback engine. */
 const struct block *block_describe(const struct translation *translation,

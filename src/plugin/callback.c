@@ -268,14 +268,14 @@ void callback_mark_insns(struct translation *translation)
 {
 	uint32_t count = translation->insn_count;
 
-	if (block_hides_outcome(translation))
-		link_limit("branch-to-next", QT_EXEC,
-			   "an unpatched QEMU hides whether a branch to the next instruction is "
-			   "taken");
 	for (uint32_t i = 0; i < count; i++) {
 		struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(translation->tb, i);
 		struct qt_insn *decoded = &translation->insns[i];
 
+		if (block_hides_outcome(translation, i))
+			link_limit("branch-to-next", QT_EXEC,
+				   "an unpatched QEMU hides whether a branch to the next "
+				   "instruction is taken");
 		if (arch_cannot_fault(translation->isa, plugin.arch->big_endian, decoded))
 			decoded->flags |= CANNOT_FAULT;
 		if (count > 1 && (may_fault(decoded) || i + 1 == count))

@@ -132,7 +132,7 @@ static void trace(struct translation *translation)
 		requests[i] = (translation->events[i] & QT_MEM) ? QEMU_TRAIL_MEM : 0;
 	const struct qemu_trail_layout *layout = scan(translation, requests);
 
-	if (block_hides_outcome(translation)) {
+	if (block_hides_outcome(translation, translation->insn_count - 1)) {
 		requests[translation->insn_count - 1] |= QEMU_TRAIL_TAKEN;
 		layout = plugin.trail->scan(translation->tb, requests);
 	}

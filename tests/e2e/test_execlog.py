@@ -28,3 +28,14 @@ def test_instructions_newer_than_capstone_read_as_they_were_written(qtrail, targ
     program = target.build(source, "-march=armv8.8-a", libc=False)
     texts = [row["disassembly"] for row in qtrail.live("execlog", program)["insns"]]
     assert texts[len(start):-len(end)] == code and "retaa" in texts
+
+
+@pytest.mark.targets("s390x")
+def test_instructions_that_capstone_lacks_read_as_they_were_written(qtrail, target):
+    code = ["icm %r11, 9, 20(%r15)", "stcm %r1, 3, 4000(%r9)", "clm %r1, 15, 0(%r15)",
+            "sar %a5, %r12", "efpc %r3", "sfpc %r3", "tcdb %f4, 48", "tceb %f1, 3(%r7, %r8)",
+            "stfle 8(%r9)", "bc 0, 2(%r7, %r9)", "svc 1"]
+    source = qtrail.folder / "missing.S"
+    source.write_text("\n".join([".globl _start", "_start: lay %r9, -4096(%r15)", *code, ""]))
+    rows = qtrail.live("execlog", target.build(source, libc=False), status=None)["insns"]
+    assert [row["disassembly"] for row in rows[1:]] == code

@@ -36,7 +36,9 @@ def test_values_of_atomics(qtrail, target, engine, mode):
     if engine == "callback" and mode == "threaded":
         assert "atomic-values" in trace.limits
         return
-    changes = [next(run) for _, run in itertools.groupby(accesses, lambda access: access.value)]
+    # RISC-V's first store is a swap, which loads the zero that was there.
+    changes = [next(run) for value, run in itertools.groupby(accesses, lambda access: access.value)
+               if value]
     assert [(access.store, access.value) for access in changes] == \
         [(True, value) for value in (0x105, 0x10c, 0x10a, 0x2a, 0x33)]
 

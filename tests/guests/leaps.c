@@ -20,6 +20,7 @@ KEPT int repeated(int value)
 {
 	for (int i = 0; i < value; i++)
 		BARRIER();
+	cells[63] = 0; /* or the loop could end in a conditional return, which may lead anywhere */
 	return value;
 }
 

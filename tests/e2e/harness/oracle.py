@@ -17,7 +17,7 @@ HIDDEN = {
     "aarch64": "dc zva",
     "ppc": PPC_HIDDEN,
     "ppc64le": PPC_HIDDEN,
-    "s390x": "mvc,xc,nc,oc,ex",
+    "s390x": "mvc,xc,nc,oc,ex,.byte 0x44,.byte 0xc6",  # QEMU has no text for EX and EXRL
 }
 
 

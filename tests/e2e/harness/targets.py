@@ -29,6 +29,11 @@ class Target:
         cross = Path("/usr", self.triplet)
         return cross if (cross / "lib/libc.so.6").exists() else Path("/")
 
+    @property
+    def library_path(self):
+        """An amd64 host may have an i386 C library of its own, which does not fit our loader."""
+        return [f"-Wl,-rpath,{self.sysroot}/lib"] if self.name == "i386" else []
+
     def compiler(self, libc=True):
         if not self.clang:
             return [f"{self.triplet}-gcc"]
@@ -45,7 +50,7 @@ class Target:
         if "-shared" in flags:
             linking = ["-fPIC"]
         else:
-            linking = ["-static"] if static else []
+            linking = ["-static"] if static else self.library_path
         command = [*self.compiler(libc), "-O2", "-g", "-D_GNU_SOURCE", f"-I{GUESTS}", source,
                    *linking, *(["-pthread"] if libc else ["-nostdlib"]), *flags]
         headers = sorted({*GUESTS.glob("*.h"), *source.parent.glob("*.h")})
