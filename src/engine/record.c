@@ -160,8 +160,8 @@ int qt_file_repair(const char *path, const char *output, const struct qt_repair_
 	struct qt_repair_opts own;
 	int err = sized_copy(&own, sizeof(own), opts, "qt_repair_opts", error);
 
-	if (!err && (!path || !output))
-		err = qt_fail(error, QT_EINVAL, "repair needs a file to read and one to write");
+	if (!path || !output)
+		return qt_fail(error, QT_EINVAL, "repair needs a file to read and one to write");
 	if (!err)
 		err = check_path(output, error);
 	return err ? err : store_repair(path, output, &own, error);

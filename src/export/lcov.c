@@ -130,6 +130,7 @@ static int lcov_setup(struct qt_run *run, void *state)
 	struct lcov *lcov = state;
 	int err = output_open(run, lcov->path, &lcov->output);
 
+	lcov->job.needs_sources = true;
 	return err ? err : job_run_setup(run, &lcov->job);
 }
 

@@ -150,6 +150,10 @@ def test_files_are_told_apart_across_folders(qtrail, target, relative, dwarf):
     root = "." if relative else top
     assert {(row["file"], row["line"]): row["executions"] for row in lines} == {
         (f"{root}/a/src/x.c", 2): 1, (f"{root}/b/src/x.c", 2): 1, (f"{root}/both.h", 1): 2}
+    assert not qtrail("export", "lcov", "-o", "out.info").stderr
+    (top / "both.h").unlink()
+    for words in ["export", "lcov", "-o"], ["coverage", "--lcov"]:
+        assert f"will not find {root}/both.h" in qtrail(*words, "out.info").stderr
 
 
 def corpus(qtrail, inputs):

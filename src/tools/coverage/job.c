@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "export/lcov.h"
@@ -93,6 +94,22 @@ static int save_lcov(const struct job *job, struct qt_error *error)
 	return qt_fail(error, QT_EIO, "cannot write %s: %s", job->lcov, strerror(errno));
 }
 
+static void warn_of_sources(const struct findings *lines, qt_warn_fn *warn, void *context)
+{
+	struct qt_error note;
+
+	for (size_t i = 0; i < lines->count; i++) {
+		const char *file = lines->items[i].file;
+
+		if ((i && strcmp(file, lines->items[i - 1].file) == 0) || !access(file, R_OK))
+			continue;
+		qt_fail(&note, 0,
+			"genhtml will not find %s from here; --module leaves libraries out", file);
+		warn(context, note.message);
+		return;
+	}
+}
+
 static void warn_of_gaps(const struct job *job, qt_warn_fn *warn, void *context)
 {
 	char text[1024] = "--module fits nothing that ran, which is:";
@@ -103,6 +120,8 @@ static void warn_of_gaps(const struct job *job, qt_warn_fn *warn, void *context)
 		warn(context, text);
 	if (job->lcov && !job->survey.findings[MEASURE_LINES].count)
 		warn(context, "--lcov wrote an empty file: build the program with -g");
+	if (job->lcov || job->needs_sources)
+		warn_of_sources(&job->survey.findings[MEASURE_LINES], warn, context);
 	for (size_t i = 0; i < job->survey.unit_count; i++) {
 		if (!job->survey.units[i].unread)
 			continue;

@@ -18,6 +18,7 @@ struct job {
 	const char **modules, **unions, **minuses; /* each ends with NULL */
 	unsigned listed; /* a bit for each enum measure that gets a table */
 	const char *lcov;
+	bool needs_sources; /* the result is for genhtml */
 	struct survey survey;
 };
 
