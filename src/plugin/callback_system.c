@@ -124,9 +124,7 @@ static enum entry infer(struct vcpu *vcpu, const struct last *last, struct arriv
 /* Code may jump to where the vCPU began, but does not return there. */
 static bool could_lead_to(const struct vcpu *vcpu, const struct last *last, uint64_t pc)
 {
-	const struct qt_insn *branch = branch_of(vcpu->stream, last->index);
-
-	return last->exits.anywhere && (branch->flow != QT_FLOW_RETURN || pc != vcpu->first_pc);
+	return last->exits.anywhere && !(last->exits.returns && pc == vcpu->first_pc);
 }
 
 static void divert(struct vcpu *vcpu, const struct last *last, uint64_t pc)

@@ -50,6 +50,14 @@ def ask(gdb, *requests):
     return reply
 
 
+def step(gdb):
+    """QEMU ends a step before it has begun if the timer fires just then."""
+    pc = ask(gdb, "p20")
+    assert re.search(rb"\$\w{16}#", pc)
+    while ask(gdb, "s", "p20") == pc:
+        pass
+
+
 def test_watchpoints_double_nothing_and_a_reset_shows(qtrail, engine, monkeypatch):
     """put stores to cell twice. After 20 calls, the monitor resets the machine for 20 more."""
     monkeypatch.chdir(qtrail.folder)
@@ -60,8 +68,9 @@ def test_watchpoints_double_nothing_and_a_reset_shows(qtrail, engine, monkeypatc
         for reset in True, False:
             for _ in range(2 * 20):
                 assert b"watch:" in ask(gdb, f"Z{watch}", "c")
-                ask(gdb, f"z{watch}", "s")
-            ask(gdb, "s")  # its return
+                ask(gdb, f"z{watch}")
+                step(gdb)
+            step(gdb)  # its return
             if reset:
                 ask(gdb, "qRcmd," + b"system_reset".hex())
         gdb.sendall(b"$k#6b")
@@ -83,7 +92,8 @@ def test_gdb_the_monitor_and_ctl(qtrail, engine, monkeypatch):
     with spawn(qtrail.path, "record", "--paused", "--", *command) as tracer, connect("gdb") as gdb:
         def run_to_put(times):
             for _ in range(times):
-                ask(gdb, "s", f"Z0,{put:x},4", "c", f"z0,{put:x},4")
+                step(gdb)
+                ask(gdb, f"Z0,{put:x},4", "c", f"z0,{put:x},4")
 
         run_to_put(11)
         qtrail("ctl", "on")
