@@ -93,8 +93,7 @@ static inline void put_number(struct printer *printer, const char *prefix, uint6
 		return;
 	for (uint64_t rest = value; base != 16 && (rest /= base);)
 		size++;
-	memcpy(to, prefix, strlen(prefix));
-	to += strlen(prefix) + size;
+	to = stpcpy(to, prefix) + size;
 	printer->out->size += strlen(prefix) + size;
 	do
 		*--to = "0123456789abcdef"[value % base];

@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "catalog/naming.h"
 #include "live/probes.h"
+#include "symbols/finder.h"
 #include "symbols/names.h"
 
 /* With more, a module's names are indexed and not searched for each. */
@@ -14,16 +15,6 @@
 struct kept_answer {
 	uint32_t version;
 	struct sites_answer answer;
-};
-
-struct match {
-	const struct qt_symbol *symbol;
-	uint64_t hash; /* of one of its names, in an index */
-};
-
-struct matches {
-	struct match *items;
-	size_t count, capacity;
 };
 
 struct search {
@@ -36,7 +27,7 @@ struct search {
 
 	struct namer namer;
 	struct code_file *code;
-	struct matches index, matches;
+	struct function_finder finder;
 	struct qt_insn *insns; /* all of the namer's, once they are needed */
 	size_t insn_count;
 };
@@ -223,117 +214,16 @@ static int find_bare(struct search *search, struct live_probe *live)
 	return add_site(search, live, address, symbol, offset, false);
 }
 
-static bool add_match(struct matches *matches, const struct qt_symbol *symbol, uint64_t hash)
-{
-	if (!ARRAY_RESERVE(matches->items, matches->capacity, matches->count + 1))
-		return false;
-	matches->items[matches->count++] = (struct match){ symbol, hash };
-	return true;
-}
-
-static int by_hash_and_address(const void *left, const void *right)
-{
-	const struct match *a = left;
-	const struct match *b = right;
-
-	return a->hash != b->hash ? ORDER_OF(a->hash, b->hash)
-				  : ORDER_OF(a->symbol->address, b->symbol->address);
-}
-
-static uint64_t hash_name(const char *name)
-{
-	uint64_t hash = 0;
-
-	while (*name)
-		hash = (hash + (uint8_t)*name++) * 0x9e3779b97f4a7c15U;
-	return hash;
-}
-
-/* Only plain C names, which are what comes by the thousand. */
-static bool build_index(struct search *search)
-{
-	const struct qt_symbol *symbol;
-	struct matches *index = &search->index;
-
-	for (size_t cursor = 0; (symbol = image_find(search->namer.image, "*", &cursor));) {
-		if (!add_match(index, symbol, hash_name(symbol->linkage_name)))
-			return false;
-		/* Any other might be meant by its demangled name, so it is tried for each probe. */
-		if (symbol->name != symbol->linkage_name && !add_match(index, symbol, 0))
-			return false;
-	}
-	if (index->count)
-		qsort(index->items, index->count, sizeof(*index->items), by_hash_and_address);
-	return true;
-}
-
-static bool consider(struct search *search, const struct qt_symbol *symbol)
-{
-	return (symbol->flags & (QT_SYMBOL_CODE | QT_SYMBOL_STUB)) != QT_SYMBOL_CODE ||
-	       add_match(&search->matches, symbol, 0);
-}
-
-static bool match_in_index(struct search *search, const char *name, uint64_t hash)
-{
-	const struct matches *index = &search->index;
-	size_t low = 0;
-
-	for (size_t high = index->count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (index->items[middle].hash < hash)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < index->count && index->items[low].hash == hash; low++) {
-		const struct qt_symbol *symbol = index->items[low].symbol;
-
-		if (name_matches(symbol->linkage_name, name) && !consider(search, symbol))
-			return false;
-	}
-	return true;
-}
-
-/* The functions that fit, one for each address. */
-static bool find_matches(struct search *search, const struct probe *probe)
-{
-	struct matches *matches = &search->matches;
-	const struct qt_symbol *symbol;
-	size_t kept = 0;
-
-	matches->count = 0;
-	if (search->index.count && !probe->is_glob &&
-	    (!match_in_index(search, probe->symbol, hash_name(probe->symbol)) ||
-	     (!matches->count && !match_in_index(search, probe->symbol, 0))))
-		return false;
-	for (size_t cursor = 0;
-	     (!search->index.count || probe->is_glob) &&
-	     (symbol = image_find(search->namer.image, probe->symbol, &cursor));) {
-		if (!consider(search, symbol))
-			return false;
-	}
-	if (matches->count)
-		qsort(matches->items, matches->count, sizeof(*matches->items), by_hash_and_address);
-	for (size_t i = 0; i < matches->count; i++) {
-		if (!kept ||
-		    matches->items[i].symbol->address != matches->items[kept - 1].symbol->address)
-			matches->items[kept++] = matches->items[i];
-	}
-	matches->count = kept;
-	return true;
-}
-
 static int find_named(struct search *search, struct live_probe *live)
 {
 	const struct probe *probe = live->probe;
-	const struct matches *matches = &search->matches;
+	const struct matches *matches = &search->finder.matches;
 	bool exported = false;
 	int err = 0;
 
 	if (probe->module[0] && !module_matches(search->namer.module, probe->module))
 		return 0;
-	if (!find_matches(search, probe))
+	if (!finder_match(&search->finder, search->namer.image, probe->symbol, probe->is_glob))
 		return probes_full(search->error);
 	for (size_t i = 0; i < matches->count; i++)
 		exported |=
@@ -394,10 +284,11 @@ static int search_mapping(struct search *search, struct sites_answer *answer)
 	     !err && naming_next(probes->trace, search->mapping, &cursor, &namer);) {
 		free(search->insns);
 		search->insns = NULL;
-		search->index.count = 0;
+		search->finder.index.count = 0;
 		search->namer = namer;
 		search->code = probes_code_file(probes, namer.module);
-		err = search->code && (probes->probe_count <= FEW_PROBES || build_index(search))
+		err = search->code && (probes->probe_count <= FEW_PROBES ||
+				       finder_index(&search->finder, namer.image))
 			      ? find_all(search, true)
 			      : probes_full(search->error);
 	}
@@ -431,8 +322,8 @@ static int find_sites(struct probes *probes, const struct qt_mapping *mapping, b
 		*kept = (struct kept_answer){ version, *answer };
 	free(search.sites);
 	free(search.insns);
-	free(search.index.items);
-	free(search.matches.items);
+	free(search.finder.index.items);
+	free(search.finder.matches.items);
 	return err;
 }
 

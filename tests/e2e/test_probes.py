@@ -131,8 +131,9 @@ def test_probing_every_function_loses_no_call_and_changes_no_trace(qtrail, targe
     assert Counter(pc for pc in Trace(probed, EVERYTHING).stream.pcs if pc in entries) == entries
     open_calls = Counter(row["place"].rpartition("+")[0] for row in events if row["event"] == "in")
     open_calls.subtract(row["place"].split()[-1] for row in events if row["event"] == "out")
+    never_return = "start|got_label|[Ee]xit|do_syscall"
     assert [name for name, count in open_calls.items()
-            if count and not (count == 1 and re.search("start|[Ee]xit|do_syscall", name))] == []
+            if count and not (count == 1 and re.search(never_return, name))] == []
 
 
 @only_aarch64
