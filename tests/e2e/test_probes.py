@@ -131,7 +131,8 @@ def test_probing_every_function_loses_no_call_and_changes_no_trace(qtrail, targe
     assert Counter(pc for pc in Trace(probed, EVERYTHING).stream.pcs if pc in entries) == entries
     open_calls = Counter(row["place"].rpartition("+")[0] for row in events if row["event"] == "in")
     open_calls.subtract(row["place"].split()[-1] for row in events if row["event"] == "out")
-    never_return = "start|got_label|[Ee]xit|do_syscall"
+    del open_calls["got_label"]  # no function, but a label that PowerPC's C library leaves in
+    never_return = "start|[Ee]xit|do_syscall"
     assert [name for name, count in open_calls.items()
             if count and not (count == 1 and re.search(never_return, name))] == []
 
