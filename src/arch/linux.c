@@ -39,6 +39,12 @@ static const char *name_in(const struct names *names, uint32_t number)
 
 const char *arch_syscall_name(const struct arch *arch, uint32_t number)
 {
+	static const char *const arm_private[] = { "cacheflush", "usr26", "usr32", "set_tls",
+						   "get_tls" };
+	uint32_t index = number - 0xf0002;
+
+	if (arch && arch->isa == QT_ISA_ARM && index < QT_COUNT(arm_private))
+		return arm_private[index];
 	return name_in(&abi_of(arch)->syscalls, number);
 }
 

@@ -319,48 +319,6 @@ static void skip(struct qemu_plugin_tb *tb)
 							  callback_in_gap, 1, GSIZE_TO_POINTER(pc));
 }
 
-/* What QEMU does not report to plugins on this guest, or NULL. */
-static const char *hidden_accesses(void)
-{
-	switch (plugin.arch->isa) {
-	case QT_ISA_AARCH64:
-		return "DC ZVA, the SET and CPY instructions, and SVE gathers, scatters and "
-		       "first-fault loads";
-	case QT_ISA_X86_32:
-	case QT_ISA_X86_64:
-		return "fxsave, xsave, their restores, and 80-bit x87 loads and stores";
-	case QT_ISA_PPC32:
-	case QT_ISA_PPC64:
-		return "lmw, stmw, the string instructions and dcbz";
-	case QT_ISA_RISCV32:
-	case QT_ISA_RISCV64:
-		return "cbo.zero";
-	case QT_ISA_S390X:
-		return "MVC, XC and the other storage-to-storage instructions";
-	default:
-		return NULL;
-	}
-}
-
-void callback_name_limits(void)
-{
-	const char *hidden = hidden_accesses();
-	g_autofree char *text =
-		g_strdup_printf("an unpatched QEMU hides the accesses of %s", hidden ? hidden : "");
-
-	if (hidden)
-		link_limit("helper-accesses", QT_MEM, text);
-	if (!plugin.system)
-		link_limit("system-writes", QT_MEM,
-			   "an unpatched QEMU hides what syscalls and signals write to memory");
-	link_limit(
-		"atomic-values", QT_VALUES,
-		"an unpatched QEMU gives an atomic's operand as its value once there are threads");
-	link_limit("lazy-flags", QT_REGS,
-		   "an unpatched QEMU hides x86's flags, s390x's condition code and MIPS's "
-		   "floating-point registers");
-}
-
 void callback_attach(void)
 {
 	static const struct engine engine = { QT_ENGINE_CALLBACK, trace, skip, settle, decode };

@@ -28,7 +28,7 @@ struct total {
 
 struct syscalls {
 	bool summary, failed;
-	bool counting; /* on this guest, QEMU answers some calls by itself and tells no plugin */
+	bool counting; /* on this guest, an unpatched QEMU answers some calls and tells no plugin */
 	int64_t unreported; /* syscall instructions, less calls */
 	bool named; /* some call had a wanted name */
 	const char **globs;
@@ -71,9 +71,11 @@ static int syscalls_start(struct qt_run *run, void *state)
 		return qt_run_fail(run, QT_EMISSING,
 				   "a whole machine's syscalls are only exceptions; trace the "
 				   "program by itself");
-	const char *target = qt_trace_info(sys->trace)->target;
+	const struct qt_info *info = qt_trace_info(sys->trace);
 
-	sys->counting = strstr(target, "arm") || strstr(target, "mips") || strstr(target, "riscv");
+	sys->counting = info->engine == QT_ENGINE_CALLBACK &&
+			(strstr(info->target, "arm") || strstr(info->target, "mips") ||
+			 strstr(info->target, "riscv"));
 	spec.flags = QT_TABLE_STREAMED;
 	return sys->summary ? 0 : qt_run_table(run, &spec, &sys->log);
 }

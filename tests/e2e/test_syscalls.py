@@ -1,7 +1,7 @@
 """syscalls, on a guest whose calls are known from its text."""
 
 import pytest
-from harness import TARGETS
+from harness import TARGETS, Trace
 
 # The others have no table of names.
 NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
@@ -34,10 +34,14 @@ def test_names_arguments_paths_and_results(qtrail, target, engine):
     ]
     assert seen[6][:3] == ("pread64", -9, "EBADF") and seen[6][3].endswith(f", 1, {0x123456789}")
     assert ("kill", 0, "", f"{pid}, SIGUSR1") in seen
-    # QEMU does not tell of a number that 32-bit MIPS lacks, nor of Arm's set_tls.
-    unknown = [] if target.name in ("mips", "mipsel") else ["ENOSYS"]
+    # An unpatched QEMU answers one call of each of these without telling.
+    hides = engine == "callback" and target.name in ("mips", "mipsel", "arm", "riscv32", "riscv64")
+    unknown = [] if hides and "mips" in target.name else ["ENOSYS"]
     assert [row[2] for row in seen if row[0].startswith("syscall_")] == unknown
-    assert ("left out: 1\n" in warnings) == (target.name in ("mips", "mipsel", "arm"))
+    assert names.count("set_tls") == (target.name == "arm" and not hides)
+    assert names.count("riscv_flush_icache") == ("riscv" in target.name and not hides)
+    assert ("left out: 1\n" in warnings) == hides
+    assert not hides or "hidden-syscalls" in Trace(trace).limits
     assert any(row[0].startswith("mmap") and row[1] == mapped for row in seen)
     assert seen[-1] == ("exit_group", None, "", "7")
 

@@ -23,6 +23,9 @@ int main(void)
 	sink = pread(99, &byte, 1, 0x123456789);
 	kill(getpid(), SIGUSR1);
 	syscall(SYS_read + 900);
+#ifdef __riscv
+	syscall(SYS_riscv_flush_icache, 0, 0, 0);
+#endif
 	printf("%d %p\n", getpid(), mmap(NULL, 77 << 12, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	return 7;
 }

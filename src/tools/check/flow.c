@@ -67,11 +67,13 @@ static bool is_mips(enum qt_isa isa)
 	return isa >= QT_ISA_MIPS32 && isa <= QT_ISA_MIPS64R6;
 }
 
-/* On the others, QEMU answers some calls by itself and does not tell of them. */
-static bool reports_every_syscall(enum qt_isa isa)
+/* Arm's may be a trap instead, and an unpatched QEMU hides some of MIPS's and RISC-V's. */
+static bool reports_every_syscall(const struct qt_info *info, enum qt_isa isa)
 {
-	return !is_mips(isa) && isa != QT_ISA_ARM && isa != QT_ISA_THUMB && isa != QT_ISA_RISCV32 &&
-	       isa != QT_ISA_RISCV64;
+	if (info->system || isa == QT_ISA_ARM || isa == QT_ISA_THUMB)
+		return false;
+	return info->engine == QT_ENGINE_INLINE ||
+	       !(is_mips(isa) || isa == QT_ISA_RISCV32 || isa == QT_ISA_RISCV64);
 }
 
 static struct successors successors_of(const struct qt_insn *insn)
@@ -114,8 +116,7 @@ static void retire(const struct check *check, struct flow *flow, enum qt_isa isa
 	if (flow->in_slot || insn->flow == QT_FLOW_SYSCALL || insn->flow == QT_FLOW_TRAP)
 		allow(&flow->restart, insn->pc);
 	if (insn->flow == QT_FLOW_SYSCALL)
-		flow->owes_syscall =
-			reports_every_syscall(isa) && !qt_trace_info(check->trace)->system;
+		flow->owes_syscall = reports_every_syscall(qt_trace_info(check->trace), isa);
 }
 
 void flow_retire(struct check *check, struct thread *thread, const struct qt_path *path,

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What an unpatched QEMU always hides, named in the trace. */
+#include "plugin/link.h"
+#include "plugin/plugin.h"
+
+/* What QEMU does not report to plugins on this guest, or NULL. */
+static const char *hidden_accesses(void)
+{
+	switch (plugin.arch->isa) {
+	case QT_ISA_AARCH64:
+		return "DC ZVA, the SET and CPY instructions, and SVE gathers, scatters and "
+		       "first-fault loads";
+	case QT_ISA_X86_32:
+	case QT_ISA_X86_64:
+		return "fxsave, xsave, their restores, and 80-bit x87 loads and stores";
+	case QT_ISA_PPC32:
+	case QT_ISA_PPC64:
+		return "lmw, stmw, the string instructions and dcbz";
+	case QT_ISA_RISCV32:
+	case QT_ISA_RISCV64:
+		return "cbo.zero";
+	case QT_ISA_S390X:
+		return "MVC, XC and the other storage-to-storage instructions";
+	default:
+		return NULL;
+	}
+}
+
+/* Those that it answers in the guest's main loop, or NULL. */
+static const char *hidden_syscalls(void)
+{
+	switch (plugin.arch->isa) {
+	case QT_ISA_ARM:
+		return "an unpatched QEMU hides Arm's private syscalls, such as set_tls";
+	case QT_ISA_MIPS32:
+		return "an unpatched QEMU hides syscalls whose numbers MIPS does not have";
+	case QT_ISA_RISCV32:
+	case QT_ISA_RISCV64:
+		return "an unpatched QEMU hides the syscall riscv_flush_icache";
+	default:
+		return NULL;
+	}
+}
+
+void callback_name_limits(void)
+{
+	const char *hidden = hidden_accesses();
+	g_autofree char *text =
+		g_strdup_printf("an unpatched QEMU hides the accesses of %s", hidden ? hidden : "");
+
+	if (hidden)
+		link_limit("helper-accesses", QT_MEM, text);
+	/* It touches no kind of events, so only the tool syscalls warns of it. */
+	if (!plugin.system && hidden_syscalls())
+		link_define(QT_DEFINE_LIMIT, "hidden-syscalls", hidden_syscalls(), 0, 0);
+	if (!plugin.system)
+		link_limit("system-writes", QT_MEM,
+			   "an unpatched QEMU hides what syscalls and signals write to memory");
+	link_limit(
+		"atomic-values", QT_VALUES,
+		"an unpatched QEMU gives an atomic's operand as its value once there are threads");
+	link_limit("lazy-flags", QT_REGS,
+		   "an unpatched QEMU hides x86's flags, s390x's condition code and MIPS's "
+		   "floating-point registers");
+}
