@@ -75,5 +75,5 @@ class Case:
 
 
 def instructions(trace: Path) -> int:
-    tables = json.loads(output(QTRAIL, "stat", "-i", trace, "--format", "json"))
+    tables = json.loads(output(QTRAIL, "stat", "-q", "-i", trace, "--format", "json"))
     return int(tables["totals"][0]["instructions"])

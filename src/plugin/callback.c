@@ -126,6 +126,12 @@ static void settle_diverted(struct stream *stream, uint32_t index, const struct 
 	}
 }
 
+/* Of SPARC's instructions only a branch can lead to itself. Others come again after a spill. */
+static bool may_lead_to_itself(const struct qt_insn *insn, const struct exits *exits)
+{
+	return exits->anywhere && !(insn->flags & NO_SELF_LOOP);
+}
+
 /* The stream's block is over, and one at @pc begins. */
 static void settle_at(struct stream *stream, uint64_t pc)
 {
@@ -135,13 +141,13 @@ static void settle_at(struct stream *stream, uint64_t pc)
 	struct exits exits = exits_of(branch, insn);
 	bool is_last = index + 1 == stream->block->insn_count;
 
-	if (pc ==
-	    exits.target) { /* NOLINT(bugprone-branch-clone): the order of the tests matters */
+	/* NOLINTNEXTLINE(bugprone-branch-clone): the order of the tests matters */
+	if (pc == exits.target) {
 		stream_cut(stream, index, QEMU_TRAIL_RETIRED, false);
 	} else if (pc == exits.next && is_last) {
 		if (branch != insn && (branch->flags & QT_INSN_LIKELY))
 			stream_cut(stream, index, QEMU_TRAIL_ANNULLED, false);
-	} else if (pc == insn->pc && !(exits.anywhere && is_last)) {
+	} else if (pc == insn->pc && !(is_last && may_lead_to_itself(insn, &exits))) {
 		stream_cut(stream, index, QEMU_TRAIL_RERUN, false);
 	} else if (exits.anywhere && !(exits.returns && handled_at(pc) >= 0) &&
 		   (is_last || !handles_faults(pc))) {
@@ -266,6 +272,7 @@ static void decode(struct translation *translation)
 
 void callback_mark_insns(struct translation *translation)
 {
+	bool is_sparc = g_str_has_prefix(plugin.arch->target, "sparc");
 	uint32_t count = translation->insn_count;
 
 	for (uint32_t i = 0; i < count; i++) {
@@ -276,6 +283,8 @@ void callback_mark_insns(struct translation *translation)
 			link_limit("branch-to-next", QT_EXEC,
 				   "an unpatched QEMU hides whether a branch to the next "
 				   "instruction is taken");
+		if (is_sparc && decoded->bytes[0] >> 6)
+			decoded->flags |= NO_SELF_LOOP;
 		if (arch_cannot_fault(translation->isa, plugin.arch->big_endian, decoded))
 			decoded->flags |= CANNOT_FAULT;
 		if (count > 1 && (may_fault(decoded) || i + 1 == count))

@@ -9,6 +9,7 @@
 #define CANNOT_FAULT 0x8000
 #define MAY_HALT 0x4000
 #define TRAP_RETIRES 0x2000 /* x86's int */
+#define NO_SELF_LOOP 0x1000
 
 /* Where control may go after an instruction. An address of 0 is none. */
 struct exits {

@@ -53,6 +53,10 @@ void callback_name_limits(void)
 	/* It touches no kind of events, so only the tool syscalls warns of it. */
 	if (!plugin.system && hidden_syscalls())
 		link_define(QT_DEFINE_LIMIT, "hidden-syscalls", hidden_syscalls(), 0, 0);
+	if (!plugin.system && plugin.arch->isa == QT_ISA_OTHER)
+		link_limit("unknown-flow", QT_EXEC,
+			   "on this guest an unpatched QEMU hides signals, and whether a block's "
+			   "last instruction faulted");
 	if (!plugin.system)
 		link_limit("system-writes", QT_MEM,
 			   "an unpatched QEMU hides what syscalls and signals write to memory");

@@ -100,8 +100,6 @@ static void on_wrote(struct qemu_trail_cursor *cursor, uint64_t address, const v
 {
 	struct stream *stream = cursor->context;
 
-	/* Outside a syscall, this is QEMU's part of a trap that it will retry: SPARC's spills. */
-	settle_trap(stream, QEMU_TRAIL_RERUN);
 	if (!stream->fixing)
 		syscalls_wrote(stream, address, bytes, size);
 }

@@ -175,17 +175,19 @@ static void note_paths(struct stream *stream, unsigned paths)
 void syscalls_wrote(struct stream *stream, uint64_t address, const void *bytes, size_t size)
 {
 	struct note note = { .kind = QT_EVENT_SYSTEM_WRITE, .address = address, .value = size };
+	/* QEMU may be dealing with a trap, which may yet retire or run again: SPARC's spills. */
+	uint32_t insn = stream->trapped ? stream->trapped_insn : BETWEEN_BLOCKS;
 
 	if (!(plugin.events & QT_MEM) || !size)
 		return;
 	if (!(plugin.events & QT_VALUES)) {
-		stream_note(stream, BETWEEN_BLOCKS, note, NULL);
+		stream_note(stream, insn, note, NULL);
 		return;
 	}
 	for (size_t done = 0; done < size; done += note.size) {
 		note.address = address + done;
 		note.value = note.size = (uint32_t)MIN(size - done, NOTE_MAX_DATA);
-		stream_note(stream, BETWEEN_BLOCKS, note, (const char *)bytes + done);
+		stream_note(stream, insn, note, (const char *)bytes + done);
 	}
 }
 

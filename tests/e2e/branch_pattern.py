@@ -2,10 +2,10 @@
 
 from collections import namedtuple
 
+import harness
 import pytest
 
-NAMED = pytest.mark.targets("x86_64", "i386", "aarch64", "arm", "riscv64", "riscv32", "mips",
-                            "mipsel", "mips64el", "loongarch64", "ppc64le", "ppc", "s390x")
+NAMED = pytest.mark.targets(*harness.NAMED)
 STATUS = 42
 Step = namedtuple("Step", "pc kind taken target")
 

@@ -6,9 +6,8 @@ import re
 
 import pytest
 
-from harness import ROOT, TARGETS, run
+from harness import NAMED, ROOT, run
 
-NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
 SCENES = {"recurse", "tails", "ping", "pong", "dive", "signalled", "returning_handler", "faulted",
           "crash", "leaping_handler", "library", "compare", "forked", "in_child", "threaded",
           "in_thread", "main", "mark"}

@@ -1,7 +1,7 @@
 """check must notice a trace in which one record is wrong, and say where."""
 
 import pytest
-from harness import BUILD, TARGETS, Trace, run
+from harness import BUILD, NAMED, Trace, run
 from harness.trace import EVERYTHING
 
 
@@ -12,7 +12,7 @@ def breaches(qtrail, trace, how, address):
 
 
 # Of the other guests, nothing is known about where an instruction leads.
-@pytest.mark.targets(*[name for name in TARGETS if name not in ("sparc64", "m68k")])
+@pytest.mark.targets(*NAMED)
 @pytest.mark.parametrize("how", ["remove", "insert"])
 def test_a_wrong_step(qtrail, target, how):
     program = target.build("leaps.c")

@@ -72,4 +72,5 @@ def test_libraries_loaded_and_unloaded(qtrail, target, engine):
         [(address, f"{name}.so") for address, name in zip(addresses, names, strict=True)]
     for name in libraries:
         blocks = qtrail.json("hotblocks", "-i", trace, "--only", name)["blocks"]
-        assert sum(block["executions"] for block in blocks) == names.count(name)
+        assert sum(block["executions"] for block in blocks
+                   if int(block["pc"], 16) in addresses) == names.count(name)

@@ -7,13 +7,12 @@ import struct
 
 import pytest
 
-from harness import TARGETS, run
+from harness import NAMED, TARGETS, run
 from harness.targets import GUESTS
 
 SOURCE = GUESTS / "classify.c"
 TEXT = "((ab 12 c?"
-WITH_GCOV = [name for name, target in TARGETS.items()
-             if not target.clang and name not in ("sparc64", "m68k")]
+WITH_GCOV = [name for name in NAMED if not TARGETS[name].clang]
 
 
 def line_of(comment):
@@ -64,6 +63,7 @@ def test_lines_functions_and_branches_agree_with_gcov(qtrail, target):
                 for outcome in ["taken", "not_taken"]), line
 
 
+@pytest.mark.targets(*NAMED)
 def test_blocks_and_edges_are_those_of_qemus_log(qtrail, target, engine):
     program = target.build("inlined.c", "-DROUNDS=3")
     main = program.symbols["main"]
@@ -79,7 +79,7 @@ def test_blocks_and_edges_are_those_of_qemus_log(qtrail, target, engine):
     assert all(count == ran.count(pc) for pc, count in blocks.items() if pc in main)
     for branch in {source for source, _, _ in edges if source in main}:
         assert sum(count for source, _, count in edges if source == branch) == ran.count(branch)
-    assert sum(count for _, to, count in edges if to == program.address("work")) == 3
+    assert sum(count for _, to, count in edges if to == program.entry("work")) == 3
 
 
 @pytest.mark.targets("x86_64", "arm", "mips")

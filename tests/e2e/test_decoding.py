@@ -5,11 +5,10 @@ import re
 
 import pytest
 
-from harness import BUILD, TARGETS, run
+from harness import BUILD, NAMED, run
 from harness.listing import (CALL, DELAYED, INDIRECT, JUMP, NEXT, READS_PC_BY_CALLING,
                              expected_flow, family_of)
 
-NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
 PPC = ["--mcpu=pwr10", "-mllvm", "-ppc-asm-full-reg-names"]
 OPTIONS = {"s390x": ["--mcpu=z15"], "ppc": PPC, "ppc64le": PPC, "arm": ["--mattr=+neon,+vfp4"]}
 MEMORY = {"x86": r"(?!lea|nop|cs nop|data16).*[(:]", "aarch64": r".*\[", "arm": r".*[\[{]",

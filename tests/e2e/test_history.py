@@ -4,11 +4,10 @@ import re
 
 import pytest
 
-from harness import TARGETS, sysroot
+from harness import NAMED, TARGETS, sysroot
 from harness.targets import GUESTS
 
 SOURCE = GUESTS / "overrun.c"
-NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
 VALUES = "exec,mem,values"
 SEGV = 139
 
@@ -30,11 +29,13 @@ def history(qtrail, trace, *flags):
 @pytest.mark.targets(*NAMED)
 def test_a_crash_leads_back_to_its_bad_write(qtrail, target):
     program = target.build("overrun.c")
-    trace = qtrail.record(program, "long", events=VALUES, status=SEGV)
+    # On a 64-bit MIPS the bad pointer is also misaligned, or beyond user space.
+    status, name = (135, "SIGBUS") if target.name == "mips64el" else (SEGV, "SIGSEGV")
+    trace = qtrail.record(program, "long", events=VALUES, status=status)
     info = qtrail.json("info", "-i", trace)
     crash, = info["crash"]
 
-    assert (crash["signal"], crash["state"]) == ("SIGSEGV", "faulted")
+    assert (crash["signal"], crash["state"]) == (name, "faulted")
     assert int(crash["pc"], 16) in program.symbols["statement"]
     assert crash["source"] == source_of("the fault")
     assert crash["position"] == info["info"][0]["instructions"]

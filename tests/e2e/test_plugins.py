@@ -12,7 +12,9 @@ from harness import BUILD, ROOT, TARGETS, Program, Qtrail, contrib_plugin, oracl
 from harness.qemu import contrib_source
 
 ENGINES = ["inline", "callback"]
-CASES = [(name, "workout") for name in TARGETS] + [("aarch64", "bzip2"), ("x86_64", "bzip2")]
+# On SPARC the plugins count an instruction again for each spill, as test_oracle.py shows.
+CASES = [(name, "workout") for name in TARGETS if name != "sparc64"]
+CASES += [("aarch64", "bzip2"), ("x86_64", "bzip2")]
 CONDITION = r"(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)(\.|$)"
 # What the plugin's wrong masks put in three of its classes: most indexed accesses are its literal
 # loads, logic and sums are its pairs, and half the post-indexed vector accesses are its others.

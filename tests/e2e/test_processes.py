@@ -99,7 +99,7 @@ def test_signal_handlers(qtrail, target, engine, mode, number):
     if engine == "inline":
         assert numbers == [number] * handled
     else:
-        assert len(numbers) == handled or "inferred-signals" in trace.limits
+        assert len(numbers) == handled or {"inferred-signals", "unknown-flow"} & set(trace.limits)
 
 
 def test_guest_that_closes_every_descriptor(qtrail, target, engine):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import run
+from harness import NAMED, run
 
 
 def copy(program, path, *flags):
@@ -27,6 +27,7 @@ def has_lines(qtrail, trace, *flags):
     return any(row["function"] == "inner" for row in rows)
 
 
+@pytest.mark.targets(*NAMED)
 def test_stripped_code_is_named_by_its_offsets(qtrail, target):
     program = target.build("inlined.c", "-fvisibility=hidden", static=False)
     trace = qtrail.record(copy(program, qtrail.folder / "bare", "--strip-all"), events="exec")
@@ -34,10 +35,12 @@ def test_stripped_code_is_named_by_its_offsets(qtrail, target):
 
     assert calls(qtrail, trace)[f"sub_{work:x}"] == 1000
     blocks = qtrail.json("hotblocks", "-i", trace)["blocks"]
-    assert {row["symbol"]: row["executions"] for row in blocks}[f"bare+{work:#x}"] == 1000
+    entry = f"bare+{program.entry('work'):#x}"
+    assert {row["symbol"]: row["executions"] for row in blocks}[entry] == 1000
     assert calls(qtrail, trace, "--symbols", program)["work"] == 1000
 
 
+@pytest.mark.targets(*NAMED)
 def test_a_program_with_no_section_headers(qtrail, target):
     program = target.build("stacks.c", "-rdynamic", static=False)
     bare = copy(program, qtrail.folder / "bare", "--strip-sections")

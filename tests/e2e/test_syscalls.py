@@ -1,10 +1,7 @@
 """syscalls, on a guest whose calls are known from its text."""
 
 import pytest
-from harness import TARGETS, Trace
-
-# The others have no table of names.
-NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
+from harness import NAMED, Trace
 
 
 def record(qtrail, target, engine="inline"):

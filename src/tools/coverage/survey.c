@@ -177,12 +177,20 @@ static void add_function(const struct visit *visit, const struct stretch *stretc
 			 struct finding function)
 {
 	function.function = stretch->function;
-	function.count = stretch->first->count;
+	/* On ppc64le, callers in the same file enter past the two instructions that find the TOC.
+	 */
+	const struct point *entry = stretch->first;
+
+	if (strcmp(qt_trace_info(visit->unit->trace)->target, "ppc64le") == 0 &&
+	    stretch->end - entry > 2 && entry[2].count > entry->count &&
+	    entry[0].flow == QT_FLOW_NEXT && entry[1].flow == QT_FLOW_NEXT)
+		entry += 2;
+	function.count = entry->count;
 	for (const struct point *point = stretch->first; point < stretch->end; point++) {
 		score_add(&function.insns, point->count);
 		/* A loop that begins at the entry makes no calls. */
 		if (point->flow == QT_FLOW_JUMP && !(point->flags & QT_INSN_INDIRECT) &&
-		    point->target == function.address)
+		    point->target == entry->address)
 			function.count -= MIN_OF(function.count, point->outcomes[1]);
 	}
 	score_add(&visit->scores[MEASURE_FUNCTIONS], function.insns.covered);

@@ -265,8 +265,9 @@ static void follow(struct track *track, struct stretch *from, struct stretch *to
 	uint8_t exit = was_taken(track, from, to) ? from->exit : EXIT_NEXT;
 	bool leaves = top->region != to->region;
 
-	if (passes_calls_on(top) && leaves && exit != EXIT_NEXT &&
-	    (exit != EXIT_CALL || (top->function->flags & FUNCTION_STUB)) &&
+	/* The binder makes calls of its own, but a stub may call, or fall into, what comes next. */
+	if (passes_calls_on(top) && leaves &&
+	    ((exit != EXIT_CALL && exit != EXIT_NEXT) || (top->function->flags & FUNCTION_STUB)) &&
 	    (exit != EXIT_RETURN || to->entry)) {
 		pass_on(track, to);
 	} else if (exit == EXIT_CALL) {

@@ -3,8 +3,8 @@
 from .command import Qtrail
 from .process import BUILD, ROOT, run
 from .qemu import contrib_plugin, qemu, qemu_source
-from .targets import TARGETS, Program, Target, sysroot
+from .targets import NAMED, TARGETS, Program, Target, sysroot
 from .trace import Trace
 
-__all__ = ["BUILD", "ROOT", "TARGETS", "Program", "Qtrail", "Target", "Trace", "contrib_plugin",
-           "qemu", "qemu_source", "run", "sysroot"]
+__all__ = ["BUILD", "NAMED", "ROOT", "TARGETS", "Program", "Qtrail", "Target", "Trace",
+           "contrib_plugin", "qemu", "qemu_source", "run", "sysroot"]

@@ -90,6 +90,11 @@ class Program:
     def address(self, symbol):
         return self.symbols[symbol].start
 
+    def entry(self, function):
+        """Where a call from the same file lands: on ppc64le, past the code that finds the TOC."""
+        start = self.address(function)
+        return start + 8 * (self.target.name == "ppc64le" and self.read(start, 4)[3] == 0x3c)
+
     @functools.cache
     def read(self, address, size):
         """Bytes of the file, by the address that they are linked for."""
@@ -128,4 +133,6 @@ TARGETS = {target.name: target for target in [
     Target("sparc64", "sparc64-linux-gnu", 8, big_endian=True),
     Target("m68k", "m68k-linux-gnu", 4, big_endian=True),
 ]}
+# The other two have only the generic description.
+NAMED = [name for name in TARGETS if name not in ("sparc64", "m68k")]
 COMMON = ["x86_64", "aarch64", "arm", "riscv64", "mips", "loongarch64"]

@@ -19,6 +19,7 @@ enum difference {
 	REP_REENTERED, /* QEMU logs a long REP again every 65,536 turns */
 	ANNULLED_SLOT, /* QEMU logs the slot of a likely branch that was not taken */
 	UNIT_TURNED_ON, /* LoongArch's first vector instruction traps to QEMU, and runs again */
+	WINDOW_MOVED, /* SPARC's save, restore, return and flushw likewise, for a spill or a fill */
 	HIDDEN_ACCESSES, /* a helper reached memory behind the plugin API */
 	DIFFERENCES,
 };
@@ -139,6 +140,17 @@ static bool may_turn_unit_on(const struct reader *reader)
 	       reader->item.insn->flow == QT_FLOW_NEXT && reader->met[UNIT_TURNED_ON] < 2;
 }
 
+static bool may_move_window(const struct reader *reader)
+{
+	const uint8_t *bytes = reader->item.insn->bytes;
+
+	if (strcmp(qt_trace_info(reader->item.chunk->trace)->target, "sparc64") != 0)
+		return false;
+	unsigned op3 = (bytes[0] & 1U) << 5 | bytes[1] >> 3;
+
+	return bytes[0] >> 6 == 2 && (op3 == 0x3c || op3 == 0x3d || op3 == 0x39 || op3 == 0x2b);
+}
+
 static void compare(struct reader *reader, const struct line *line)
 {
 	const struct qt_insn *last = reader->in_insn ? reader->item.insn : NULL;
@@ -147,6 +159,8 @@ static void compare(struct reader *reader, const struct line *line)
 		reader->met[REP_REENTERED]++;
 	} else if (last && line->pc == last->pc && may_turn_unit_on(reader)) {
 		reader->met[UNIT_TURNED_ON]++;
+	} else if (last && line->pc == last->pc && may_move_window(reader)) {
+		reader->met[WINDOW_MOVED]++;
 	} else if (last && line->pc == last->pc + last->size && reader->item.annuls_slot) {
 		reader->item.annuls_slot = false;
 		reader->met[ANNULLED_SLOT]++;
