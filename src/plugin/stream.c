@@ -54,6 +54,10 @@ static void open_chunk(struct stream *stream)
 	struct qemu_trail_cursor *cursor = stream->cursor;
 	struct pipe_chunk *header = chunk_header(stream, stream->chunk_number);
 
+	/* A wake costs a slow reader more time yet, so let it free half the ring for each. */
+	if (atomic_load_explicit(&header->busy, memory_order_relaxed))
+		wait_until_free(
+			chunk_header(stream, stream->chunk_number + (geometry->buffers - 1) / 2));
 	wait_until_free(header);
 	header->address_space = cursor->address_space;
 	header->dropped = plugin.board && plugin.board->off;
