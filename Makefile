@@ -72,7 +72,7 @@ e2e: test-deps
 	$(PYTHON) -m pytest -n $(JOBS) --targets $(TARGETS) $(PYTEST_ARGS)
 
 lint:
-	@scripts/deps.sh build lint
+	@scripts/deps.sh build qemu lint
 	@cmake -S . -B build -G Ninja --log-level=WARNING -DQTRAIL_TESTS=ON
 	PYTHON=$(PYTHON) scripts/lint.sh
 

@@ -1,8 +1,10 @@
 """What is measured, and what each figure should be. To add a measurement, add a line."""
 
 import json
+import platform
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from . import probes
 from .case import PRODUCT, Case, instructions
@@ -116,10 +118,12 @@ def cold(count: int) -> Job:
     return Job(lambda case: case.live("probe", "-f", str(probes.cold_probes(case, count))))
 
 
-def hits(name: str, kind: str, fields: str) -> dict[str, Job]:
+def hits(name: str, kind: str, fields: str, to: Path = PRODUCT) -> dict[str, Job]:
     """A probe on the function that is called, and on one that is not."""
-    return {name: Job(live("probe", "-e", f"{kind} add {fields}").command, probes.calls),
-            f"{name}-none": live("probe", "-e", f"{kind} abort {fields}")}
+    def on(function: str) -> Callable[[Case], Command]:
+        return lambda case: case.live("probe", "-e", f"{kind} {function} {fields}", to=to)
+
+    return {name: Job(on("add"), probes.calls), f"{name}-none": Job(on("abort"))}
 
 
 STOCK = Job(Case.untraced)
@@ -196,6 +200,7 @@ SUITES = {
     "hits": Suite("Printing two registers at each call", {
         "stock": STOCK,
         **hits("probe", "p", "a=%x0 b=%x1"),
+        **hits("to-null", "p", "a=%x0 b=%x1", Path("/dev/null")),
         **hits("return", "r", "a=$arg1 sum=$retval"),
         "gdb": Job(lambda case: probes.dprintf(case, "add"), probes.gdb_calls, runs_guest=False),
         "gdb-none": Job(lambda case: probes.dprintf(case, "abort"), runs_guest=False),
@@ -222,6 +227,13 @@ SUITES = {
         "live-mem": consume("exec,mem"),
         "record-mem": record("exec,mem"),
     }, programs=("lua",), scale=10, max_rounds=1),
+    "large": Suite("Ten times the code", {
+        "stock": STOCK,
+        "patched": PATCHED,
+        "live-exec": consume("exec"),
+        "live-mem": consume("exec,mem"),
+        "record-mem": record("exec,mem"),
+    }, ("x86_64",), ("compiler",), default=platform.machine() == "x86_64"),
     "corpus": Suite("Coverage of 10,000 inputs", {
         "stock": Job(corpus_untraced, runs_guest=False),
         "coverage": Job(corpus_coverage, runs_guest=False),
@@ -266,8 +278,9 @@ GOALS = [
          at_most=1.03),
     Goal("the same for a return probe", "probes", "cold-return", over="patched", at_most=1.03),
     Goal("1,000 such probes, over one", "probes", "cold-1000", over="cold-1", at_most=1.02),
-    Goal("nanoseconds for a probe's hit", "hits", "probe", "each", at_most=100),
+    Goal("nanoseconds for a probe's hit, printed to a file", "hits", "probe", "each", at_most=100),
     Goal("the same for a return probe", "hits", "return", "each"),
+    Goal("a hit, printed to /dev/null", "hits", "to-null", "each"),
     Goal("a hit, times as cheap as gdb's `dprintf`", "hits", "gdb", "each", over="probe",
          at_least=2000),
     Goal("the loop, million instructions a second", "loop", "live-exec", "rate"),

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from .tools import ROOT, WORK, Command, compiled, linux, qemu_source, sysroot
+from .tools import ROOT, WORK, Command, compiled, linux, output, qemu_source, sysroot
 
 GUESTS = ("aarch64", "x86_64", "riscv64")
 MACHINE = "system-aarch64"
@@ -61,6 +61,13 @@ def python(guest: str, scale: float) -> Command:
     return [debian(guest, "python3"), "-S", SOURCES / "mix.py", str(times(scale, 100))]
 
 
+def compiler(guest: str, scale: float) -> Command:
+    """The host's own, so it needs an amd64 host. It runs many times the others' code."""
+    return [output("gcc", "-print-prog-name=cc1"), "-quiet", "-imultiarch", "x86_64-linux-gnu",
+            "-O2", "-D_GNU_SOURCE", f"-I{ROOT}/include", f"-I{ROOT}/src",
+            ROOT / "src/tools/info.c", "-o", "-"]
+
+
 def loop(guest: str, scale: float) -> Command:
     program = compiled(f"loop-{guest}", f"{guest}-linux-gnu-gcc", "-static", SOURCES / "loop.c")
     return [program, str(times(scale, 500_000_000))]
@@ -91,5 +98,5 @@ REAL = ("xz", "bzip2", "sqlite3", "lua", "python", "xz-threads")
 WORKLOADS: dict[str, Workload] = {
     "xz": xz, "bzip2": bzip2, "sqlite3": sqlite3, "lua": lua, "python": python,
     "xz-threads": xz_threads, "loop": loop, "calls": calls, "trivial": trivial,
-    "boot": boot, "idle": idle,
+    "compiler": compiler, "boot": boot, "idle": idle,
 }

@@ -8,8 +8,7 @@ files() {
 	git ls-files --cached --others --exclude-standard -- "$@"
 }
 
-# What goes into QEMU's tree keeps QEMU's style.
-mapfile -t c_files < <(files '*.[ch]' '*.cc' '*.cpp' ':!qemu/')
+mapfile -t c_files < <(files '*.[ch]' '*.cc' '*.cpp')
 if [ "${1:-}" = --format ]; then
 	exec clang-format -i "${c_files[@]}"
 fi

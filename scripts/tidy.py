@@ -1,8 +1,9 @@
-"""Run clang-tidy on the files named, or on all that CMake compiles.
+"""Run clang-tidy on the files or folders named, or on all our C.
 
 A file that passed is not checked again until it, a header of its own or the settings change.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -10,37 +11,71 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+OVERLAY = ROOT / "qemu/overlay"
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-PASSED = Path(os.environ.get("QTRAIL_CACHE") or USER_CACHE / "qtrail") / "tidy"
+CACHE = Path(os.environ.get("QTRAIL_CACHE") or USER_CACHE / "qtrail")
+PASSED = CACHE / "tidy"
+# For examples and guests, which tests compile.
+PLAIN = ["-D_GNU_SOURCE", f"-I{ROOT}/include", f"-I{ROOT}/tests/guests", "-O2"]
 
 
-def fingerprint(source: Path, entry: dict[str, str], version: bytes) -> str:
-    command = shlex.split(entry["command"])
-    output = command.index("-o")
-    del command[output:output + 2]
-    rule = subprocess.run([*command, "-MM"], cwd=entry["directory"], text=True,
+@dataclass
+class Recipe:
+    folder: Path
+    flags: list[str]
+
+
+def recipes_in(build: Path, outputs: str = "") -> dict[Path, Recipe]:
+    """How a build compiles each file, as far as it bears on parsing."""
+    recipes = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        flags = [word for before, word in zip(words, words[1:])
+                 if word.startswith(("-D", "-I", "-i", "-std", "-O"))
+                 or before in ("-iquote", "-isystem")]
+        if outputs in entry.get("output", ""):
+            recipes[Path(entry["directory"], entry["file"]).resolve()] = Recipe(build, flags)
+    return recipes
+
+
+@functools.cache
+def qemu_recipes() -> dict[Path, Recipe]:
+    """One build that has all of the overlay. It also makes the headers that QEMU generates."""
+    subprocess.run([ROOT / "qemu/build.sh", "system-aarch64"], stdout=subprocess.DEVNULL,
+                   check=True, env=os.environ | {"QTRAIL_ALL_DEVICES": ""})
+    return recipes_in(CACHE / "patched/system", "aarch64-softmmu")
+
+
+def recipe_for(source: Path, ours: dict[Path, Recipe]) -> Recipe:
+    if not source.is_relative_to(OVERLAY):
+        return ours.get(source, Recipe(ROOT, PLAIN))
+    theirs = qemu_recipes()[(CACHE / "patched/src" / source.relative_to(OVERLAY)).resolve()]
+    return Recipe(theirs.folder, ["-iquote", f"{OVERLAY}/include", *theirs.flags,
+                                  "-iquote", f"{CACHE}/patched/src/accel/tcg"])
+
+
+def fingerprint(source: Path, recipe: Recipe, version: bytes) -> str:
+    rule = subprocess.run(["cc", *recipe.flags, "-MM", source], cwd=recipe.folder, text=True,
                           capture_output=True).stdout
-    inputs = [Path(entry["directory"], name) for name in rule.replace("\\\n", "").split()[1:]]
+    inputs = [recipe.folder / name for name in rule.replace("\\\n", "").split()[1:]]
     settings = [folder / ".clang-tidy" for folder in source.parents]
-    digest = hashlib.sha256(version + " ".join(command).replace(str(ROOT), "").encode())
+    digest = hashlib.sha256(version + " ".join(recipe.flags).replace(str(ROOT), "").encode())
     for path in [source, *inputs, *settings]:
         if path.is_file():
             digest.update(path.read_bytes())
     return digest.hexdigest()
 
 
-def check(source: Path, entry: dict[str, str], version: bytes) -> bool:
-    stamp = PASSED / fingerprint(source, entry, version)
+def check(source: Path, recipe: Recipe, version: bytes) -> bool:
+    stamp = PASSED / fingerprint(source, recipe, version)
     if stamp.exists():
         return True
-    result = subprocess.run(
-        ["clang-tidy", "--quiet", "-p", BUILD, "--extra-arg=-Wno-unknown-warning-option",
-         "--extra-arg=-Wno-ignored-optimization-argument", source],
-        text=True, capture_output=True)
+    result = subprocess.run(["clang-tidy", "--quiet", source, "--", *recipe.flags],
+                            cwd=recipe.folder, text=True, capture_output=True)
     if result.returncode:
         print(result.stdout or result.stderr, end="", flush=True)
         return False
@@ -49,15 +84,17 @@ def check(source: Path, entry: dict[str, str], version: bytes) -> bool:
 
 
 def main() -> int:
-    entries = {Path(entry["file"]): entry
-               for entry in json.loads((BUILD / "compile_commands.json").read_text())}
-    named = [Path(name).resolve() for name in sys.argv[1:]]
-    sources = [source for source in entries if not source.is_relative_to(BUILD)
-               and (not named or any(source.is_relative_to(name) for name in named))]
+    listed = subprocess.check_output(
+        ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.c", "*.cc"],
+        cwd=ROOT, text=True).splitlines()
+    named = [Path(name).resolve() for name in sys.argv[1:]] or [ROOT]
+    ours = recipes_in(ROOT / "build")
+    recipes = {source: recipe_for(source, ours) for source in map(ROOT.joinpath, listed)
+               if any(source.is_relative_to(name) for name in named)}
     version = subprocess.check_output(["clang-tidy", "--version"]).partition(b"Host CPU")[0]
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passed = list(pool.map(lambda source: check(source, entries[source], version), sources))
+        passed = list(pool.map(lambda item: check(*item, version), recipes.items()))
     print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
     return 0 if passed and all(passed) else 1
 

@@ -75,8 +75,8 @@ static int by_place(const void *left, const void *right)
 	int order = strcmp(path_of(a->module), path_of(b->module));
 
 	if (order || a->bias != b->bias)
-		return order ? order : COMPARE(a->bias, b->bias);
-	return a->pc != b->pc ? COMPARE(a->pc, b->pc) : COMPARE(a->size, b->size);
+		return order ? order : ORDER_OF(a->bias, b->bias);
+	return a->pc != b->pc ? ORDER_OF(a->pc, b->pc) : ORDER_OF(a->size, b->size);
 }
 
 static int collect(struct qt_run *run, struct drcov *drcov)

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "report/report.h"
 
 #define MAX_KEYS 8
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct key {
 	const char *name;
@@ -97,17 +97,17 @@ static int compare_cells(enum qt_column_type type, union qt_cell a, union qt_cel
 {
 	switch (type) {
 	case QT_COL_NUMBER:
-		return COMPARE(a.i64, b.i64);
+		return ORDER_OF(a.i64, b.i64);
 	case QT_COL_REAL:
 	case QT_COL_RATIO:
 		if (isnan(a.real) || isnan(b.real))
 			return !isnan(a.real) - !isnan(b.real);
-		return COMPARE(a.real, b.real);
+		return ORDER_OF(a.real, b.real);
 	case QT_COL_TEXT:
 	case QT_COL_JSON:
 		return strcmp(a.text, b.text);
 	default:
-		return COMPARE(a.u64, b.u64);
+		return ORDER_OF(a.u64, b.u64);
 	}
 }
 
@@ -126,7 +126,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 		if (result)
 			return result < 0 ? -order->keys[i].direction : order->keys[i].direction;
 	}
-	return COMPARE(a, b);
+	return ORDER_OF(a, b);
 }
 
 void qt_table_order(const struct qt_table *table, size_t *rows, size_t count)

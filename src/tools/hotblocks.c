@@ -97,7 +97,7 @@ static int by_code(const void *left, const void *right)
 
 	for (uint32_t i = 0; !order && i < MIN_OF(a->insn_count, b->insn_count); i++)
 		order = tool_compare_code(a, &a->insns[i], b, &b->insns[i]);
-	return order ? order : COMPARE(a->insn_count, b->insn_count);
+	return order ? order : ORDER_OF(a->insn_count, b->insn_count);
 }
 
 static int by_executions(const void *left, const void *right)
@@ -106,7 +106,7 @@ static int by_executions(const void *left, const void *right)
 	const struct hot_block *b = right;
 
 	if (a->executions != b->executions)
-		return COMPARE(b->executions, a->executions);
+		return ORDER_OF(b->executions, a->executions);
 	return by_code(left, right);
 }
 

@@ -170,11 +170,11 @@ static int by_weight(const void *left, const void *right, void *context)
 	const struct hotpages *hot = context;
 	const struct tally_row *a = left;
 	const struct tally_row *b = right;
-	int order = COMPARE(weight(b, hot->order), weight(a, hot->order));
+	int order = ORDER_OF(weight(b, hot->order), weight(a, hot->order));
 
 	if (order)
 		return order;
-	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->group, b->group);
+	return a->key != b->key ? ORDER_OF(a->key, b->key) : ORDER_OF(a->group, b->group);
 }
 
 /* The lowest device in the page. */

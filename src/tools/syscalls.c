@@ -265,7 +265,7 @@ static int by_calls(const void *left, const void *right)
 {
 	const struct total *a = left, *b = right;
 
-	return a->calls != b->calls ? COMPARE(b->calls, a->calls) : strcmp(a->name, b->name);
+	return a->calls != b->calls ? ORDER_OF(b->calls, a->calls) : strcmp(a->name, b->name);
 }
 
 static int report_summary(struct qt_run *run, const struct syscalls *sys)

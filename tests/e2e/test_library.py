@@ -72,6 +72,15 @@ def test_checksum_live_and_from_a_file(qtrail, program, engine):
         assert qtrail.json(checksum, "-i", trace, "-j", workers) == expected
 
 
+def test_an_analysis_reads_the_fields_of_probes(qtrail, program):
+    fields = build(ROOT / "tests/e2e/tools/fields.c", qtrail.folder / "f.so", "-shared", "-fPIC")
+    store = hex(program.address("store"))
+    definitions = [f"p:a {store} n=%x1:u8", f"p:b {store} other=%x1", f"p:c {store} n=@8:u8"]
+    trace = qtrail.record(program, flags=[word for text in definitions for word in ("-e", text)])
+    assert qtrail.json(fields, "-i", trace)["fields"] == \
+        [{"n": n, "class": "store"} for n in range(100, 0, -1)]
+
+
 def test_an_installation_runs_guests_and_analyses(qtrail, program, prefix):
     qtrail.path = prefix / "bin/qtrail"
     assert qtrail.live(analysis("modules", qtrail.folder, prefix), program) == {"modules": [

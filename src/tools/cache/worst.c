@@ -116,14 +116,14 @@ static int by_identity(const void *left, const void *right)
 	const struct culprit *b = right;
 
 	if (a->machine != b->machine)
-		return COMPARE(a->machine, b->machine);
+		return ORDER_OF(a->machine, b->machine);
 	if (a->grain == INSNS)
 		return tool_compare_code(a->block, a->insn, b->block, b->insn);
 	int order = strcmp(a->name, b->name);
 
 	if (!order)
 		order = strcmp(a->module, b->module);
-	return order ? order : COMPARE(a->number, b->number);
+	return order ? order : ORDER_OF(a->number, b->number);
 }
 
 static int by_weight(const void *left, const void *right)
@@ -133,7 +133,7 @@ static int by_weight(const void *left, const void *right)
 
 	if (a->machine != b->machine || weight(a) == weight(b))
 		return by_identity(a, b);
-	return COMPARE(weight(b), weight(a));
+	return ORDER_OF(weight(b), weight(a));
 }
 
 /* Machines take turns, so that the misses of a small one do not hide those of a large one. */
@@ -142,7 +142,7 @@ static int by_rank(const void *left, const void *right)
 	const struct culprit *a = left;
 	const struct culprit *b = right;
 
-	return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->machine, b->machine);
+	return a->rank != b->rank ? ORDER_OF(a->rank, b->rank) : ORDER_OF(a->machine, b->machine);
 }
 
 static void fold_and_rank(struct worst *worst)

@@ -90,8 +90,8 @@ static int by_place(const void *left, const void *right)
 	const struct share *b = right;
 
 	if (a->group != b->group)
-		return COMPARE(a->group, b->group);
-	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->cpu, b->cpu);
+		return ORDER_OF(a->group, b->group);
+	return a->key != b->key ? ORDER_OF(a->key, b->key) : ORDER_OF(a->cpu, b->cpu);
 }
 
 static bool took_part(const struct share *share, bool writes)

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+
 int tool_word_index(const char *value, const char *choices)
 {
 	for (int index = 0; *choices; index++) {
@@ -54,11 +56,11 @@ int tool_compare_code(const struct qt_block *a_block, const struct qt_insn *a,
 		      const struct qt_block *b_block, const struct qt_insn *b)
 {
 	if (a->pc != b->pc)
-		return COMPARE(a->pc, b->pc);
+		return ORDER_OF(a->pc, b->pc);
 	if (a->size != b->size)
-		return COMPARE(a->size, b->size);
+		return ORDER_OF(a->size, b->size);
 	if (a_block->isa != b_block->isa)
-		return COMPARE(a_block->isa, b_block->isa);
+		return ORDER_OF(a_block->isa, b_block->isa);
 	int order = memcmp(a->bytes, b->bytes, a->size);
 
 	return order ? order : strcmp(module_path(a_block), module_path(b_block));

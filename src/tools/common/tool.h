@@ -7,8 +7,6 @@
 /* Room for the text of qt_location(). */
 #define LOCATION_SIZE 512
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* The index of @value in @choices, which is like "lru|fifo|rand"; or -1. */
 int tool_word_index(const char *value, const char *choices);
 

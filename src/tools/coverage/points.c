@@ -2,19 +2,20 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "tools/common/tool.h"
 
 #define WORD_BITS 64
 
 static int by_address(const void *left, const void *right)
 {
-	return COMPARE(((const struct point *)left)->address,
-		       ((const struct point *)right)->address);
+	return ORDER_OF(((const struct point *)left)->address,
+			((const struct point *)right)->address);
 }
 
 static int by_pc(const void *left, const void *right)
 {
-	return COMPARE(((const struct qt_insn *)left)->pc, ((const struct qt_insn *)right)->pc);
+	return ORDER_OF(((const struct qt_insn *)left)->pc, ((const struct qt_insn *)right)->pc);
 }
 
 /* Where the file was misread or changed, what ran is right. */

@@ -112,7 +112,7 @@ static int by_line(const void *left, const void *right)
 	const struct finding *b = right;
 	int order = a->file == b->file ? 0 : strcmp(a->file ? a->file : "", b->file ? b->file : "");
 
-	return order ? order : COMPARE(a->line, b->line);
+	return order ? order : ORDER_OF(a->line, b->line);
 }
 
 /* Make one finding of each line, from @first on, with the sum or else the highest of its counts. */
@@ -252,7 +252,7 @@ static int by_address(const void *left, const void *right)
 	const struct finding *b = right;
 	int order = strcmp(unit_name(a->unit), unit_name(b->unit));
 
-	return order ? order : COMPARE(a->address, b->address);
+	return order ? order : ORDER_OF(a->address, b->address);
 }
 
 static int by_line_and_address(const void *left, const void *right)
@@ -270,7 +270,7 @@ static int by_ends(const void *left, const void *right)
 
 	if (!order)
 		order = strcmp(unit_name(a->to.unit), unit_name(b->to.unit));
-	return order ? order : COMPARE(a->to.address, b->to.address);
+	return order ? order : ORDER_OF(a->to.address, b->to.address);
 }
 
 static struct score score_lines(struct findings *lines, size_t first)

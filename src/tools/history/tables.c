@@ -114,8 +114,8 @@ static int newest_first(const void *left, const void *right)
 	const struct remnant *b = right;
 
 	if (a->write->serial != b->write->serial)
-		return COMPARE(b->write->serial, a->write->serial);
-	return COMPARE(a->offset, b->offset);
+		return ORDER_OF(b->write->serial, a->write->serial);
+	return ORDER_OF(a->offset, b->offset);
 }
 
 static size_t find_remnants(const struct space *space, struct remnant *remnants)

@@ -94,7 +94,7 @@ static int howvec_start(struct qt_run *run, void *state)
 
 static int by_class(const struct row *a, const struct row *b)
 {
-	return COMPARE(a->insn_class, b->insn_class);
+	return ORDER_OF(a->insn_class, b->insn_class);
 }
 
 static int by_extension(const struct row *a, const struct row *b)
@@ -111,7 +111,8 @@ static int by_mnemonic(const struct row *a, const struct row *b)
 
 static int by_opcode(const struct row *a, const struct row *b)
 {
-	int order = COMPARE(a->block->isa << 8 | a->insn->size, b->block->isa << 8 | b->insn->size);
+	int order =
+		ORDER_OF(a->block->isa << 8 | a->insn->size, b->block->isa << 8 | b->insn->size);
 
 	if (!order)
 		order = memcmp(a->insn->bytes, b->insn->bytes, a->insn->size);
@@ -186,14 +187,14 @@ static int compare_keys(const void *left, const void *right, void *view)
 	int order = ((const struct view *)view)->by_key(a, b);
 
 	/* The first of a run speaks for it, and the text of a branch depends on its address. */
-	return order ? order : COMPARE(a->insn->pc, b->insn->pc);
+	return order ? order : ORDER_OF(a->insn->pc, b->insn->pc);
 }
 
 static int compare_counts(const void *left, const void *right, void *view)
 {
 	const struct row *a = left, *b = right;
 
-	return a->count != b->count ? COMPARE(b->count, a->count)
+	return a->count != b->count ? ORDER_OF(b->count, a->count)
 				    : ((const struct view *)view)->by_key(a, b);
 }
 

@@ -215,8 +215,8 @@ static int by_address(const void *left, const void *right)
 	const struct svd_register *a = left;
 	const struct svd_register *b = right;
 
-	return a->address != b->address ? COMPARE(a->address, b->address)
-					: COMPARE(a->order, b->order);
+	return a->address != b->address ? ORDER_OF(a->address, b->address)
+					: ORDER_OF(a->order, b->order);
 }
 
 int svd_load(struct svd *svd, const char *path, struct qt_error *error)

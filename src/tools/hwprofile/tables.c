@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "tools/common/tool.h"
 #include "tools/hwprofile/hwprofile.h"
 
@@ -90,12 +91,12 @@ static int by_rank(const void *left, const void *right, void *context)
 		qt_trace_definition(ranking->trace, QT_DEFINE_DEVICE, a->group);
 	const struct qt_definition *y =
 		qt_trace_definition(ranking->trace, QT_DEFINE_DEVICE, b->group);
-	int order = COMPARE(b->reads + b->writes, a->reads + a->writes);
+	int order = ORDER_OF(b->reads + b->writes, a->reads + a->writes);
 
 	if (!order || ranking->view == VIEW_REGISTERS)
-		order = x->value != y->value ? COMPARE(x->value, y->value)
+		order = x->value != y->value ? ORDER_OF(x->value, y->value)
 					     : strcmp(x->name, y->name);
-	return order ? order : COMPARE(a->key, b->key);
+	return order ? order : ORDER_OF(a->key, b->key);
 }
 
 /* One address may be one register to read and another to write. */

@@ -21,7 +21,8 @@ unsigned speedups = ~0u;
 
 static void __attribute__((constructor)) read_switches(void)
 {
-    static const char *const names[] = { "chain", "lookup", "io", "checks", "bti" };
+    static const char *const names[] = { "chain", "lookup", "io", "checks",
+                                         "bti" };
     const char *off = getenv("QTRAIL_QEMU_OFF");
 
     for (int i = 0; off && i < ARRAY_SIZE(names); i++) {

@@ -15,7 +15,7 @@ enum {
     SPEEDUP_LOOKUP = 1 << 1, /* look indirect jumps up in generated code */
     SPEEDUP_IO = 1 << 2, /* user mode: do not maintain can_do_io */
     SPEEDUP_CHECKS = 1 << 3, /* user mode: test for exits only once a cycle */
-    SPEEDUP_BTI = 1 << 4, /* user mode: see at translation if a page is guarded */
+    SPEEDUP_BTI = 1 << 4, /* user mode: test for a guarded page once */
 };
 
 extern unsigned speedups;

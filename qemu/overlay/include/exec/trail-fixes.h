@@ -22,16 +22,16 @@ static inline int32_t trail_pid(int32_t host_pid)
 }
 
 /* A pipe or a terminal is new for each run, and a file is read by each. */
-#define TRAIL_FIX_STAT(mode, inode, read, written, changed)      \
-    do {                                                         \
-        if (trail_fixes && !S_ISREG(mode) && !S_ISDIR(mode)) {   \
+#define TRAIL_FIX_STAT(mode, inode, read, written, changed)       \
+    do {                                                          \
+        if (trail_fixes && !S_ISREG(mode) && !S_ISDIR(mode)) {    \
             inode = S_ISFIFO(mode) || S_ISSOCK(mode) ? 1 : inode; \
-            memset(&written, 0, sizeof(written));                \
-            changed = written;                                   \
-        }                                                        \
-        if (trail_fixes) {                                       \
-            read = written;                                      \
-        }                                                        \
+            memset(&written, 0, sizeof(written));                 \
+            changed = written;                                    \
+        }                                                         \
+        if (trail_fixes) {                                        \
+            read = written;                                       \
+        }                                                         \
     } while (0)
 
 static inline void trail_fix_stat(struct stat *st)
