@@ -21,6 +21,7 @@ CACHE = Path(os.environ.get("QTRAIL_CACHE") or USER_CACHE / "qtrail")
 PASSED = CACHE / "tidy"
 # For examples and guests, which tests compile.
 PLAIN = ["-D_GNU_SOURCE", f"-I{ROOT}/include", f"-I{ROOT}/tests/guests", "-O2"]
+BOARD = ["-DUART=0x9000000", "-DUART_TYPE=uint8_t", "-DALIAS=0x40000000"]
 
 
 @dataclass
@@ -51,6 +52,8 @@ def qemu_recipes() -> dict[Path, Recipe]:
 
 
 def recipe_for(source: Path, ours: dict[Path, Recipe]) -> Recipe:
+    if source.is_relative_to(ROOT / "tests/guests/machine"):
+        return Recipe(ROOT, PLAIN + BOARD)
     if not source.is_relative_to(OVERLAY):
         return ours.get(source, Recipe(ROOT, PLAIN))
     theirs = qemu_recipes()[(CACHE / "patched/src" / source.relative_to(OVERLAY)).resolve()]
@@ -94,7 +97,7 @@ def main() -> int:
     version = subprocess.check_output(["clang-tidy", "--version"]).partition(b"Host CPU")[0]
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passed = list(pool.map(lambda item: check(*item, version), recipes.items()))
+        passed = list(pool.map(lambda source: check(source, recipes[source], version), recipes))
     print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
     return 0 if passed and all(passed) else 1
 

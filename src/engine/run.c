@@ -7,16 +7,6 @@
 #include "engine/pass.h"
 #include "engine/table.h"
 
-char *qt_buffer_reserve(struct qt_buffer *buffer, size_t more)
-{
-	size_t size;
-
-	if (__builtin_add_overflow(buffer->size, MAX_OF(more, 1), &size) ||
-	    !ARRAY_RESERVE(buffer->data, buffer->capacity, size))
-		return NULL;
-	return buffer->data + buffer->size;
-}
-
 static uint32_t with_implied(uint32_t events)
 {
 	return events | (events & QT_VALUES ? QT_MEM : 0);

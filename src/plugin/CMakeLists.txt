@@ -34,6 +34,7 @@ endforeach()
 
 # The library remembers where the build script put a QEMU, under a hash of all that went into it.
 file(GLOB_RECURSE qemu_inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/qemu/*)
+list(FILTER qemu_inputs EXCLUDE REGEX "/\\.clang-[a-z]*$")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${qemu_inputs})
 foreach(input ${qemu_inputs})
 	file(SHA256 ${input} hash)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/escape.h"
 #include "report/report.h"
 
 /* Enough for any number, with its colour, quotes and separators. */

@@ -6,14 +6,6 @@
 
 #include "engine/table.h"
 
-/* The most bytes that escaping turns one byte into. */
-#define ESCAPE_GROWTH 6
-
-/* As qt_escape(), into enough room. Returns the end. */
-char *escape_into(enum qt_format format, const char *text, size_t size, char *to);
-/* The terminal columns that escaped text takes. */
-size_t display_width(const char *text, size_t size);
-
 /* These append to @out and return 0 or -QT_ENOMEM. @widths matter only to text. */
 int format_cells(const struct qt_table *table, const uint32_t *widths, uint32_t first,
 		 uint32_t count, const union qt_cell *cells, struct qt_buffer *out);

@@ -3,8 +3,6 @@
 
 #include "guest.h"
 
-extern char **environ;
-
 static void *fork_from_thread(void *unused)
 {
 	pid_t child = fork();

@@ -101,8 +101,10 @@ static const struct qt_path *make_slice(struct qt_trace *trace, const struct qt_
 	if (to.insn < qt_path_shown(path))
 		spec.flags &= (uint16_t)~END_FLAGS;
 	for (uint32_t i = 0; i < spec.site_count; i++) {
-		sites[i] = path->sites[from.site + i];
-		sites[i].insn -= (uint16_t)MIN_OF(sites[i].insn, from.insn);
+		struct qt_site site = path->sites[from.site + i];
+
+		site.insn = site.insn > from.insn ? (uint16_t)(site.insn - from.insn) : 0;
+		sites[i] = site;
 	}
 	return catalog_add_path(trace, &spec);
 }

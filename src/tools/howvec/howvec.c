@@ -128,7 +128,8 @@ static int keep_row(struct howvec *how, const struct row *row)
 		hash = hash * 131 + (uint8_t)*letter;
 	size_t *index = map_insert(&how->alike, hash, sizeof(*index));
 
-	if (!index || !ARRAY_RESERVE(how->rows, how->row_capacity, how->row_count + 1))
+	if (!index || !ARRAY_RESERVE(how->rows, how->row_capacity, how->row_count + 1) ||
+	    !how->rows)
 		return -QT_ENOMEM;
 	struct row *like = *index ? &how->rows[*index - 1] : NULL;
 

@@ -98,7 +98,7 @@ static int report_rows(struct qt_run *run, const struct profile *profile, const 
 	tool_sort(rows->items, rows->count, sizeof(*rows->items), by_total);
 	int err = profile_table(run, profile, spec, spec.column_count, &table);
 
-	for (size_t i = 0; !err && i < rows->count; i++) {
+	for (size_t i = 0; !err && rows->items && i < rows->count; i++) {
 		const struct line_row *row = &rows->items[i];
 		uint64_t self = row->costs.of[COST_INSNS];
 		union qt_cell cells[] = {

@@ -1,7 +1,6 @@
-/* Makes a guest's text safe for terminals and parsers. */
-#include <string.h>
+#include "base/escape.h"
 
-#include "report/report.h"
+#include <string.h>
 
 struct range {
 	uint32_t first, last;
