@@ -104,7 +104,7 @@ static int search(struct scan scans[2], struct places *places, struct rejoin *be
 	return best->insns[0] == UINT64_MAX ? REJOIN_NEVER : REJOIN_FOUND;
 }
 
-int rejoin_find(const struct track tracks[2], struct places *places, struct rejoin *out)
+int rejoin_find(const struct track *tracks, struct places *places, struct rejoin *out)
 {
 	struct scan scans[2];
 

@@ -17,6 +17,6 @@ struct rejoin {
 };
 
 /* Find the place that skips the fewest instructions. An enum rejoin_result, or -QT_ENOMEM. */
-int rejoin_find(const struct track tracks[2], struct places *places, struct rejoin *out);
+int rejoin_find(const struct track *tracks, struct places *places, struct rejoin *out);
 
 #endif
