@@ -16,7 +16,10 @@ struct rejoin {
 	uint64_t insns[2]; /* among those */
 };
 
-/* Find the place that skips the fewest instructions. An enum rejoin_result, or -QT_ENOMEM. */
+/*
+ * Find the place that skips the fewest instructions of the two @tracks. An enum rejoin_result, or
+ * -QT_ENOMEM.
+ */
 int rejoin_find(const struct track *tracks, struct places *places, struct rejoin *out);
 
 #endif
