@@ -1,8 +1,11 @@
 /* Finding the next chunk among all streams, and noticing threads and processes that are gone. */
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "catalog/catalog.h"
@@ -15,6 +18,7 @@
 #define TICK_WORDS 1024 /* the most that a vCPU appends if it only wakes for its timer */
 #define SECOND 1000000000U
 #define STARTING_SECONDS 30
+#define FORKING_SECONDS 3
 
 static void name_limit(struct session *session, const char *name, const char *text)
 {
@@ -22,6 +26,19 @@ static void name_limit(struct session *session, const char *name, const char *te
 				       .text = text };
 
 	catalog_define(session->feed.trace, &limit);
+}
+
+/* Even if nobody has waited for it yet. */
+static bool has_exited(pid_t pid)
+{
+	struct pollfd ended = { (int)syscall(SYS_pidfd_open, pid, 0), POLLIN };
+
+	if (ended.fd < 0)
+		return kill(pid, 0) && errno == ESRCH;
+	bool exited = poll(&ended, 1, 0) > 0;
+
+	close(ended.fd);
+	return exited;
 }
 
 /* A process that was reserved, and has not taken its slot, never will. */
@@ -32,7 +49,11 @@ static bool never_starts(const struct session *session, const struct live_proces
 
 	if (pid && pid == session->child)
 		return session->child_ended;
-	if (pid > 0 && kill(pid, 0) && errno == ESRCH)
+	if (pid > 0 && has_exited(pid))
+		return true;
+	/* Its parent may have been killed just before the fork. */
+	if (!pid && process->orphaned &&
+	    now > process->orphaned + (uint64_t)FORKING_SECONDS * SECOND)
 		return true;
 	return now > process->since + (uint64_t)STARTING_SECONDS * SECOND;
 }
@@ -55,6 +76,14 @@ static void check_process(struct session *session, struct live_process *process,
 		process->since = now;
 }
 
+static void orphan_children(struct session *session, const struct live_process *parent)
+{
+	for (struct live_process *child = session->processes; child; child = child->next) {
+		if (parent->process && child->description.parent == parent->process)
+			child->orphaned = parent->since;
+	}
+}
+
 /* Read every ring, and let go of the processes that have nothing more to give. */
 static int visit_processes(struct session *session, uint64_t now, struct qt_error *error)
 {
@@ -70,6 +99,7 @@ static int visit_processes(struct session *session, uint64_t now, struct qt_erro
 			link = &process->next;
 			continue;
 		}
+		orphan_children(session, process);
 		if (shared->ending == ENDING_EXEC_UNTRACED)
 			name_limit(
 				session, "exec-untraced",
@@ -90,6 +120,7 @@ static void retire_stream(struct live_stream **link)
 	struct pipe_stream *shared = stream->shared;
 
 	shared->published = shared->opened = 0;
+	shared->exited = 0;
 	for (size_t i = 0; i < QT_COUNT(shared->chunks); i++)
 		shared->chunks[i].busy = 0;
 	shared->state = SLOT_FREE;
@@ -179,9 +210,11 @@ static void recover(struct session *session, struct raw_chunk *raw)
 	struct live_stream *stream = raw->from;
 	const struct pipe_process *process = stream->owner->shared;
 	bool execs = process->ending >= ENDING_EXEC && process->ending_stream == stream->slot;
+	uint32_t exited = stream->shared->exited;
 
 	stream->recovered = true;
-	raw->end = execs ? QT_END_EXEC : QT_END_KILLED;
+	raw->end = exited ? QT_END_EXIT : execs ? QT_END_EXEC : QT_END_KILLED;
+	raw->end_value = exited ? (uint8_t)(exited - 1) : 0;
 	if (stream->shared->opened != stream->claimed + 1)
 		return;
 	raw->word_count = whole_words(session, raw);

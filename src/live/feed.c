@@ -36,8 +36,9 @@ static int start(struct feed *feed, const struct feed_plan *plan, struct qt_erro
 	return 0;
 }
 
-static void note_end(struct session *session, struct live_stream *stream, struct qt_chunk *chunk)
+static void note_end(struct session *session, const struct raw_chunk *raw, struct qt_chunk *chunk)
 {
+	struct live_stream *stream = raw->from;
 	const struct qt_event *last =
 		chunk->event_count ? &chunk->events[chunk->event_count - 1] : NULL;
 
@@ -46,7 +47,8 @@ static void note_end(struct session *session, struct live_stream *stream, struct
 	if (stream->ended)
 		chunk->event_count--;
 	stream->ended = true;
-	if (stream->stream->process->pid != qt_trace_process(chunk->trace, 0)->pid)
+	/* A thread that we end ourselves did not end its process. */
+	if (!raw->header || stream->stream->process->pid != qt_trace_process(chunk->trace, 0)->pid)
 		return;
 	if (last->number == QT_END_EXIT)
 		session->traced_status = (int)last->value;
@@ -77,7 +79,7 @@ static bool place(struct session *session, const struct raw_chunk *raw, struct q
 		stream->position += chunk->insn_count;
 		if (chunk->step_count)
 			stream->previous = chunk->paths[chunk->steps[chunk->step_count - 1]];
-		note_end(session, stream, chunk);
+		note_end(session, raw, chunk);
 	}
 	session->ordered++;
 	pthread_cond_broadcast(&session->order_turn);

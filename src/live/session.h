@@ -19,6 +19,7 @@ struct live_process {
 	uint32_t tail;
 	uint32_t stream_count;
 	uint64_t since; /* when it was reserved, or was seen to have died */
+	uint64_t orphaned; /* when its parent was seen to have died, or 0 */
 	bool dead;
 	struct qt_process description;
 	const struct qt_process *process; /* NULL until it says hello */
@@ -53,6 +54,7 @@ struct raw_chunk {
 	uint64_t ticket, stamp, next_pc, address_space;
 	uint32_t word_count, address_count, note_bytes;
 	enum qt_end end; /* of a dead thread */
+	uint8_t end_value;
 	bool dropped;
 };
 

@@ -331,7 +331,8 @@ static int decode(struct unpacker *unpacker)
 	    (raw->header && unpacker->access_count != raw->address_count))
 		return -QT_ECORRUPT;
 	if (!raw->header &&
-	    !unpacker_add_event(unpacker, &(struct qt_event){ QT_EVENT_END, .number = raw->end }))
+	    !unpacker_add_event(unpacker, &(struct qt_event){ QT_EVENT_END, .number = raw->end,
+							      .value = raw->end_value }))
 		return -QT_ENOMEM;
 	fill_chunk(unpacker);
 	return 0;

@@ -127,6 +127,7 @@ static void will_exit(struct stream *stream)
 {
 	stream->end = QT_END_EXIT;
 	stream->end_value = stream->args[0] & 0xff;
+	stream->shared->exited = (uint32_t)stream->end_value + 1;
 }
 
 static void will_execve(struct stream *stream)
@@ -232,6 +233,8 @@ static void on_return(uint64_t id, unsigned vcpu, int64_t number, int64_t result
 		handler->succeeded(stream, note.value);
 	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
 	stream->after_syscall = true;
+	if (stream->end == QT_END_EXIT)
+		stream->shared->exited = 0;
 	stream->end = QT_END_SIGNAL;
 	stream->end_value = 0;
 }

@@ -16,7 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PIPE_MAGIC 0x3130657069707471U /* "qtpipe01": change it with any layout in src/wire */
+#define PIPE_MAGIC 0x3230657069707471U /* "qtpipe02": change it with any layout in src/wire */
 #define PIPE_MAX_BUFFERS 64
 #define PIPE_RING_BYTES (512U * 1024)
 #define PIPE_MAX_RANGES 2048
@@ -93,6 +93,9 @@ struct pipe_stream {
 	pthread_mutex_t alive;
 	_Atomic uint64_t published;
 	_Atomic uint64_t opened; /* published + 1, if there is an unfinished chunk to recover */
+	/* Its status plus 1, once it has called exit: whoever joins it may end the process first.
+	 */
+	_Atomic uint32_t exited;
 	struct pipe_chunk chunks[PIPE_MAX_BUFFERS];
 };
 

@@ -1,8 +1,10 @@
 """lockstep and listen on real runs, whose differences the guest's source fixes."""
 
+import dataclasses
 import json
 import os
 import re
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -79,7 +81,11 @@ def test_accesses_show_once_they_are_recorded(qtrail, target, digits, unseen, se
 def test_registers(qtrail, target):
     """The digit before was a 0 too, so only one side's load changes the register."""
     flags = ["--deterministic", "--start", "main"]
-    tables = versus(qtrail, target.build("diverge.c"), "00100", *flags, events="regs")
+    # The length of its path decides whether the digits pass through a vector register first.
+    program = dataclasses.replace(target.build("diverge.c"), path=Path("a/diverge"))
+    (qtrail.folder / program.path).parent.mkdir(parents=True)
+    shutil.copy(target.build("diverge.c").path, qtrail.folder / program.path)
+    tables = versus(qtrail, program, "00100", *flags, events="regs")
     [difference] = tables["differences"]
     assert difference["disassembly"].startswith("ldrb w0,")
     assert (difference["kind"], difference["a"], difference["b"]) == (

@@ -139,8 +139,9 @@ def test_guest_ends_when_qtrail_is_killed(running):
 
 
 @FEW
-@pytest.mark.parametrize("mode, flag", [("pause", "--timeout=1"), ("spin", "--timeout=1"),
-                                        ("spin", "--max-insns=1M")])
+@pytest.mark.parametrize("mode, flag", [
+    ("pause", "--timeout=1"), ("spin", "--max-insns=1M"),
+    pytest.param("spin", "--timeout=1", marks=pytest.mark.slow)])
 def test_limits_end_the_guest(qtrail, target, engine, mode, flag):
     trace, _ = turns(qtrail, target.build("death.c"), mode, engine=engine, flags=[flag], status=124)
     assert trace.counts == [1000]
