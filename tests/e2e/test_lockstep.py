@@ -82,7 +82,7 @@ def test_registers(qtrail, target):
     """The digit before was a 0 too, so only one side's load changes the register."""
     flags = ["--deterministic", "--start", "main"]
     # The length of its path decides whether the digits pass through a vector register first.
-    program = dataclasses.replace(target.build("diverge.c"), path=Path("a/diverge"))
+    program = dataclasses.replace(target.build("diverge.c"), path=Path("folder/diverge"))
     (qtrail.folder / program.path).parent.mkdir(parents=True)
     shutil.copy(target.build("diverge.c").path, qtrail.folder / program.path)
     tables = versus(qtrail, program, "00100", *flags, events="regs")
