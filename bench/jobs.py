@@ -73,6 +73,15 @@ def one_core(job: Job) -> Job:
     return Job(lambda case: ["taskset", "-c", "0", *job.command(case)], job.count, job.runs_guest)
 
 
+def without(speedup: str) -> Job:
+    return Job(lambda case: ["env", f"QTRAIL_QEMU_OFF={speedup}", *consume("exec").command(case)])
+
+
+def chunks(size: str, buffers: int) -> Job:
+    return Job(lambda case: case.live(checksum(), "--events", "exec,mem", "--chunk-size", size,
+                                      "--buffers", str(buffers)))
+
+
 def counted(job: Job) -> Job:
     return Job(job.command, lambda case: instructions(case.trace("exec")), job.runs_guest)
 
@@ -148,6 +157,14 @@ SUITES = {
         "callback-exec": consume("exec", callback=True),
         "callback-mem": consume("exec,mem", callback=True),
     }, scale=0.5),
+    "speedups": Suite("Live `exec`, with one speed-up switched off", {
+        "all-on": consume("exec"),
+        **{f"no-{name}": without(name) for name in ["chain", "lookup", "io", "checks", "bti"]},
+    }, scale=0.5),
+    "pipe": Suite("Live `exec,mem`, by the size and number of chunks", {
+        f"{size}x{buffers}": chunks(size, buffers)
+        for size, buffers in [("128K", 16), ("16K", 4), ("32K", 32), ("512K", 8)]
+    }, programs=("xz", "lua"), scale=0.5),
     "tools": Suite("Tools, live, and QEMU's plugins", {
         "stock": STOCK,
         **{tool: live(tool) for tool in ["stat", "hotblocks", "howvec", "hotpages", "cache",
