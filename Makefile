@@ -69,7 +69,7 @@ fuzz fuzz-seeded: test-deps
 
 e2e: test-deps
 	$(call build,build,-DQTRAIL_TESTS=ON)
-	$(PYTHON) -m pytest -n $(JOBS) --targets $(TARGETS) $(PYTEST_ARGS)
+	$(PYTHON) -m pytest -n $(JOBS) --prepare --targets $(TARGETS) $(PYTEST_ARGS)
 
 lint:
 	@scripts/deps.sh build qemu lint
