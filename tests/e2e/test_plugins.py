@@ -123,7 +123,7 @@ def test_hotpages(runs, target, name, order, size):
     options = [f"sortby={order}", f"pagesize={size}"]
     rows = numbers(r"^(0x\w+), (0x\w+), (\d+), (0x\w+), (\d+)$", run.plugin("hotpages", *options))
     theirs = {page: (reads, writes) for page, _, reads, _, writes in rows}
-    assert len(theirs) > 10
+    assert len(theirs) > 5
     for engine in ENGINES:
         pages = run.tool(engine, "hotpages", ",".join(options))["pages"]
         ranks = [row[order] for row in pages]

@@ -76,7 +76,8 @@ def steady(name, output):
 def test_qemus_own_tests(qtrail, target, name):
     folder = qemu_source() / "tests/tcg/multiarch"
     helpers = [folder / "libs/float_helpers.c"] * name.startswith("float")
-    program = target.build(folder / f"{name}.c", *helpers, "-w", "-O0", "-lm")
+    program = target.build(folder / f"{name}.c", *helpers, "-w", "-O0", "-lm",
+                           "-D_LARGEFILE64_SOURCE")
     untraced = program.run(status=None, cwd=qtrail.folder)
     for engine in "inline", "callback":
         trace = qtrail.record(program, engine=engine, status=untraced.status)

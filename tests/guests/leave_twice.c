@@ -1,10 +1,10 @@
-/* A second thread, and then the first, end by the three instructions of leave.S. */
+/* Two threads end by the three instructions of leave.S. With musl, such a one cannot be joined. */
 #include "guest.h"
 
 void *leave_thread(void *);
 
 int main(void)
 {
-	run_thread(leave_thread, 0);
+	start_thread(leave_thread, 0);
 	leave_thread(NULL);
 }
