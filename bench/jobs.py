@@ -32,6 +32,7 @@ class Suite:
     scale: float = 1
     max_rounds: int = 100
     default: bool = True
+    timed: bool = True  # or only the sizes of what it writes are of interest
 
 
 @dataclass(frozen=True)
@@ -256,7 +257,7 @@ SUITES = {
         "coverage": Job(corpus_coverage, runs_guest=False),
     }, programs=("trivial",), max_rounds=1, default=False),
     "sizes": Suite("Windows of five million instructions", window(1) | window(2) | window(3),
-                   programs=REAL[:5], max_rounds=1, default=False),
+                   programs=REAL[:5], max_rounds=1, default=False, timed=False),
 }
 
 GOALS = [

@@ -77,7 +77,7 @@ def by_program(results: Results) -> str:
 def tables(samples: list[Sample]) -> str:
     results = Results(samples)
     sections = [summary(results, name) + (by_program(results) if name == "capture" else "")
-                for name in SUITES]
+                for name, suite in SUITES.items() if suite.timed]
     return (goals(results) + "".join(sections)).rstrip() + "\n"
 
 
