@@ -17,6 +17,7 @@ struct setting {
 	const char *text;
 	const char *origin; /* FILE:LINE, or NULL */
 	bool skippable; /* as in Linux, a bad one of the boot form is only reported */
+	struct live_event *event; /* of the last definition, once that is made; or NULL */
 };
 
 struct loader {
@@ -29,15 +30,12 @@ struct loader {
 static int settle(const struct probes *probes, const struct setting *setting, int err,
 		  struct qt_error *cause, struct qt_error *error)
 {
-	const struct live_config *config = &probes->session->config;
-
 	if (!err)
 		return 0;
 	if (!setting->skippable)
 		return qt_fail(error, err, "%s%s%s", setting->origin ? setting->origin : "",
 			       setting->origin ? ": " : "", cause->message);
-	for (char *rest = cause->message; config->warn && rest;)
-		config->warn(config->warn_context, strsep(&rest, "\n"));
+	probes_warn(probes, cause);
 	return 0;
 }
 
@@ -171,9 +169,10 @@ int probes_new(struct session *session, struct qt_error *error)
 	return err;
 }
 
-static int apply(struct probes *probes, const struct setting *setting, struct live_event *event,
-		 struct qt_error *error)
+static int apply(struct probes *probes, const struct setting *setting, struct qt_error *error)
 {
+	struct live_event *event = setting->event;
+
 	if (!event)
 		return qt_fail(error, QT_EINVAL, "'%s' follows no probe that was added",
 			       setting->text);
@@ -188,7 +187,6 @@ static int apply(struct probes *probes, const struct setting *setting, struct li
 int probes_begin(struct probes *probes, struct qt_error *error)
 {
 	const struct qt_info *info = qt_trace_info(probes->trace);
-	struct map events = { 0 }; /* by the address of the setting that follows */
 	struct live_event *event = NULL;
 	struct qt_error cause;
 	int err = 0;
@@ -196,23 +194,16 @@ int probes_begin(struct probes *probes, struct qt_error *error)
 	probes->arch = arch_find(info->target);
 	probes->system = info->system;
 	/* Definitions come first, since a trigger may name a later event. */
-	for (const struct setting *at = probes->settings; at && !err; at = at->next) {
-		struct live_event **own = map_insert(&events, (uintptr_t)at, sizeof(*own));
-
+	for (struct setting *at = probes->settings; at && !err; at = at->next) {
 		if (at->kind == SETTING_PROBE)
 			err = settle(probes, at, probes_define(probes, at->text, &event, &cause),
 				     &cause, error);
-		if (own)
-			*own = event;
-		else
-			err = qt_fail(error, QT_ENOMEM, "out of memory");
+		at->event = event;
 	}
 	for (const struct setting *at = probes->settings; at && !err; at = at->next) {
 		if (at->kind != SETTING_PROBE)
-			err = apply(probes, at,
-				    *(struct live_event **)map_find(&events, (uintptr_t)at), error);
+			err = apply(probes, at, error);
 	}
-	map_free(&events);
 	return err;
 }
 

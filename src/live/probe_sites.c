@@ -43,7 +43,6 @@ struct code_file *probes_code_file(struct probes *probes, const struct qt_module
 
 static int refuse(const struct search *search, struct live_probe *probe, const char *message)
 {
-	const struct live_config *config = &search->probes->session->config;
 	struct complaint complaint = { message, strcspn(probe->line, " ") + 1 };
 	struct qt_error cause;
 	int err = probes_refuse(probe->line, complaint, &cause);
@@ -53,8 +52,7 @@ static int refuse(const struct search *search, struct live_probe *probe, const c
 	probe->answered = true;
 	if (search->strict)
 		return qt_fail(search->error, err, "%s", cause.message);
-	for (char *rest = cause.message; config->warn && rest;)
-		config->warn(config->warn_context, strsep(&rest, "\n"));
+	probes_warn(search->probes, &cause);
 	return 0;
 }
 

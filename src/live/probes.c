@@ -26,6 +26,14 @@ int probes_refuse(const char *line, struct complaint complaint, struct qt_error 
 	return qt_fail(error, QT_EINVAL, "%s", probe_explain(line, &complaint, text, sizeof(text)));
 }
 
+void probes_warn(const struct probes *probes, struct qt_error *cause)
+{
+	const struct live_config *config = &probes->session->config;
+
+	for (char *rest = cause->message; config->warn && rest;)
+		config->warn(config->warn_context, strsep(&rest, "\n"));
+}
+
 static bool fits(const char *pattern, const char *name)
 {
 	return !pattern[0] || fnmatch(pattern, name, 0) == 0;

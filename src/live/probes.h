@@ -86,6 +86,8 @@ void probes_free(struct probes *probes);
 uint32_t probes_post(struct probes *probes, const void *data, size_t size);
 int probes_full(struct qt_error *error);
 int probes_refuse(const char *line, struct complaint complaint, struct qt_error *error);
+/* A warning for each line of @cause, which is used up. */
+void probes_warn(const struct probes *probes, struct qt_error *cause);
 
 /* Add or remove what a tidy @line says. *@event is the one that it added to, or NULL. */
 int probes_define(struct probes *probes, const char *line, struct live_event **event,

@@ -12,7 +12,6 @@ struct frame {
 
 struct known_rules {
 	uint32_t mapping;
-	bool asked;
 	struct frame_answer answer;
 };
 
@@ -20,7 +19,7 @@ static struct map by_address; /* under plugin.lock */
 
 static struct frame_answer rules_at(uint64_t address)
 {
-	struct known_rules rules = { .asked = true };
+	struct known_rules rules = { 0 };
 
 	pthread_mutex_lock(&plugin.lock);
 	struct known_rules *known = map_find(&by_address, address);

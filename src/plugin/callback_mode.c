@@ -7,6 +7,7 @@
 #include "plugin/callback.h"
 #include "plugin/guest.h"
 #include "plugin/link.h"
+#include "plugin/peek.h"
 #include "plugin/relaunch.h"
 
 /* QEMU hides a block's flags, but the status register is right while it is translated. */
@@ -34,7 +35,7 @@ static enum qemu_trail_mode arm_mode(struct translation *translation)
 
 	if (!is_m_profile && !(status & 0x20))
 		return QEMU_TRAIL_MODE_DEFAULT;
-	translation->it_state = (uint8_t)((status >> 25 & 3) | (status >> 8 & 0xfc));
+	translation->it_state = arm_it_state(status);
 	return QEMU_TRAIL_MODE_16BIT;
 }
 

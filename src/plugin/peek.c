@@ -229,7 +229,7 @@ enum qemu_trail_mode peek_mode(struct peek *peek, uint64_t pc, uint8_t *it_state
 	case CORTEX_M:
 		if (peek->family == ARM && !(status & ARM_THUMB))
 			return QEMU_TRAIL_MODE_32BIT;
-		*it_state = (uint8_t)((status >> 25 & 3) | (status >> 8 & 0xfc));
+		*it_state = arm_it_state(status);
 		return QEMU_TRAIL_MODE_16BIT;
 	case X86:
 		if (!(get(peek, CONTROL) & 1))

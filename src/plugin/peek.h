@@ -22,6 +22,12 @@ uint8_t peek_privilege(struct peek *peek);
 /* Of the block at @pc, which is being translated. x86's may lag until the next far jump. */
 enum qemu_trail_mode peek_mode(struct peek *peek, uint64_t pc, uint8_t *it_state);
 
+/* From Arm's CPSR or xPSR. */
+static inline uint8_t arm_it_state(uint64_t status)
+{
+	return (uint8_t)((status >> 25 & 3) | (status >> 8 & 0xfc));
+}
+
 enum entry {
 	ENTRY_NONE,
 	ENTRY_EXCEPTION,
