@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import probes
-from .case import PRODUCT, Case, instructions
+from .case import PRODUCT, SCRATCH, Case, instructions
 from .tools import QTRAIL, Command, checksum, load_summer
 from .workloads import GUESTS, MACHINE, REAL, times
 
@@ -100,6 +100,14 @@ def sum_loads(language: str) -> Job:
 def seek(case: Case) -> Command:
     late = instructions(case.trace("exec")) * 9 // 10
     return case.read("execlog", "exec", "--skip", str(late), "--count", "1")
+
+
+def rerun(case: Case) -> Command:
+    """Write one short interval with its accesses, from the last thousandth of the run."""
+    points = SCRATCH / "points"
+    points.write_text(f"{instructions(case.trace('exec')) * 999 // 1000 // 10_000} 0\n")
+    return [QTRAIL, "export",
+            *case.live("dinero", "--simpoints", str(points), "--interval", "10K")[1:]]
 
 
 def corpus_untraced(case: Case) -> Command:
@@ -199,6 +207,12 @@ SUITES = {
         "gshare": predict("gshare"),
         "tage-sc-l": predict("tage-sc-l"),
     }, programs=("xz", "lua"), scale=0.5),
+    "simpoint": Suite("SimPoint's two runs", {
+        "stock": STOCK,
+        "bbv": live("bbv"),
+        "rerun": Job(rerun, runs_guest=False),
+        "live-mem": consume("exec,mem"),
+    }, programs=("xz", "lua"), scale=2),
     "python": Suite("Summing the address of every load", {
         "c": sum_loads("c"),
         "python": sum_loads("py"),
@@ -291,6 +305,7 @@ GOALS = [
     Goal("two workers, times as fast as one", "files", "count-1", over="count-2", at_least=1.7),
     Goal("gshare, million branches a second", "files", "gshare", "rate", at_least=150),
     Goal("TAGE-SC-L, million branches a second", "files", "tage-sc-l", "rate", at_least=8),
+    Goal("a SimPoint rerun between intervals, over stock", "simpoint", "rerun", over="stock"),
     Goal("Python, over C", "python", "python", over="c", at_most=2),
     Goal("a probe that is never hit, over patched", "probes", "cold-1", over="patched",
          at_most=1.03),

@@ -102,6 +102,13 @@ QT_API const uint64_t *qt_run_path_counts(const struct qt_run *run);
 /* In setup: once every analysis has detached, end a live guest with status 0. */
 QT_API void qt_run_end_guest(struct qt_run *run);
 
+/*
+ * In ordered, for each chunk of one stream: the next @instructions of that stream will only be
+ * counted, and no other stream's accesses are wanted at all. If the pass has no other analysis or
+ * lane, a live guest may then leave those accesses out, and run faster.
+ */
+QT_API void qt_run_only_count(struct qt_run *run, uint64_t instructions);
+
 /* In save. Counts with the same key add up. */
 QT_API int qt_run_save(struct qt_run *run, const uint64_t key[QT_KEY_SIZE], uint64_t count);
 

@@ -40,6 +40,11 @@ struct feed_ops {
 	/* As qt_source_interrupt(). With @signal 0, end a live guest and give it @status. */
 	void (*interrupt)(struct feed *feed, int signal, int status);
 	void (*close)(struct feed *feed);
+	/*
+	 * Optional. No accesses are wanted for @instructions after the worker's parcel, in its
+	 * stream, nor meanwhile in any other. Calls come in the order of tickets.
+	 */
+	void (*only_count)(struct feed *feed, uint32_t worker, uint64_t instructions);
 };
 
 struct feed {

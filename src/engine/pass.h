@@ -18,6 +18,7 @@ struct qt_run {
 	uint32_t needed, wanted; /* enum qt_events */
 	uint32_t implied; /* wanted too, but not their columns */
 	uint32_t lanes;
+	uint64_t only_count; /* as the ordered call under way has said */
 	struct turnstile *turnstiles; /* one for each lane, if there is an ordered callback */
 	_Atomic uint64_t end; /* once it has detached, the first ticket that it does not get */
 	void (*abandon)(void *state); /* if set, called on failure while the source is still open */
@@ -38,6 +39,12 @@ struct qt_pass {
 	pthread_mutex_t lock; /* for errors and warnings */
 	struct qt_error error; /* the first */
 };
+
+/* Nothing else reads the pass's chunks, not even another lane. */
+static inline bool run_is_alone(const struct qt_run *run)
+{
+	return run->pass->run_count == 1 && run->lanes == 1;
+}
 
 /* Turn a callback's negative @result into a message that names the analysis. Others give 0. */
 int run_check(struct qt_run *run, int result, struct qt_error *error);

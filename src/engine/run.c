@@ -43,6 +43,12 @@ void qt_run_end_guest(struct qt_run *run)
 	run->pass->ends_guest = true;
 }
 
+void qt_run_only_count(struct qt_run *run, uint64_t instructions)
+{
+	if (run_is_alone(run))
+		run->only_count = instructions;
+}
+
 const uint64_t *qt_run_path_counts(const struct qt_run *run)
 {
 	return run->pass->path_counts;

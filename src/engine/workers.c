@@ -80,6 +80,16 @@ static int run_map(struct worker *worker, struct qt_run *run, const struct deliv
 	return heed(worker, run, result, delivery->ticket);
 }
 
+static void heed_only_count(const struct worker *worker, struct qt_run *run)
+{
+	struct feed *feed = worker->pass->source->feed;
+
+	if (!run_is_alone(run) || !feed->ops->only_count)
+		return;
+	feed->ops->only_count(feed, worker->index, run->only_count);
+	run->only_count = 0;
+}
+
 static int run_ordered(struct worker *worker, struct qt_run *run, const struct delivery *delivery)
 {
 	struct lobby *lobby = &worker->pass->source->lobby;
@@ -95,6 +105,7 @@ static int run_ordered(struct worker *worker, struct qt_run *run, const struct d
 			/* The turnstile stays shut, so no later chunk meets a broken state. */
 			if (err)
 				return err;
+			heed_only_count(worker, run);
 		}
 		turnstile_leave(&run->turnstiles[lane], lobby);
 	}

@@ -96,12 +96,19 @@ int sequence_start(struct qt_run *run, void *state)
 static int feed_simpoints(struct sequence *sequence, const struct qt_chunk *chunk)
 {
 	size_t count = sequence->simpoints.count;
+	const struct window *next = sequence->windows;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < count; i++)
 		err = window_feed(sequence, &sequence->windows[i], chunk, sequence->position);
 	sequence->position += chunk->insn_count;
-	return err || sequence->position < sequence->windows[count - 1].end ? err : QT_DETACH;
+	if (err || sequence->position >= sequence->windows[count - 1].end)
+		return err ? err : QT_DETACH;
+	while (next->end <= sequence->position)
+		next++;
+	if (next->start > sequence->position)
+		qt_run_only_count(sequence->run, next->start - sequence->position);
+	return 0;
 }
 
 static int feed_stream(struct sequence *sequence, const struct qt_chunk *chunk)

@@ -2,9 +2,15 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "catalog/catalog.h"
 #include "live/taps.h"
 #include "live/unpacker.h"
+
+/* In the fullest of chunks. Fewer would not pay for translating all code twice more. */
+#define WORTH_COUNTING 32
+
+_Static_assert(BLOCK_MAX_INSNS <= PIPE_BLOCK_INSNS, "a longer block must be refused");
 
 static struct session *session_of(struct feed *feed)
 {
@@ -180,4 +186,20 @@ static void close_feed(struct feed *feed)
 	session_free(session_of(feed));
 }
 
-const struct feed_ops live_feed_ops = { start, next, detach, finish, interrupt, close_feed };
+static void only_count(struct feed *feed, uint32_t worker, uint64_t instructions)
+{
+	struct session *session = session_of(feed);
+	const struct pipe_geometry *geometry = &session->pipe.geometry;
+	struct live_stream *stream = session->unpackers[worker]->raw.from;
+	uint64_t most_blocks = (uint64_t)geometry->word_limit + PIPE_UNCHECKED_SITES;
+	uint64_t chunks = instructions / (most_blocks * PIPE_BLOCK_INSNS);
+	bool counted = geometry->address_room && chunks > (stream->counted ? 1 : WORTH_COUNTING);
+
+	if (counted || stream->counted)
+		stream->shared->counted = counted ? MIN_OF(chunks - 1, geometry->buffers) : 0;
+	stream->counted = counted;
+}
+
+const struct feed_ops live_feed_ops = {
+	start, next, detach, finish, interrupt, close_feed, only_count,
+};

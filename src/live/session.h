@@ -44,6 +44,7 @@ struct live_stream {
 	uint64_t position;
 	const struct qt_path *previous;
 	bool ended, dropping;
+	bool counted; /* kept by whoever calls only_count() */
 };
 
 /* A chunk as the plugin left it. */

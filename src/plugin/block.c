@@ -306,6 +306,8 @@ void block_translate(uint64_t id, struct qemu_plugin_tb *tb)
 	memset(translation.events, (int)plugin.events, translation.insn_count);
 	if (plugin.board)
 		wanted = taps_choose(&translation, wanted && !control_paused());
+	for (uint32_t i = 0; plugin.counting && i < translation.insn_count; i++)
+		translation.events[i] &= ~QT_MEM;
 	if (wanted && (plugin.events & QT_REGS))
 		registers_watch(tb);
 	if (plugin.board)

@@ -5,7 +5,7 @@
 
 #include "plugin/plugin.h"
 
-#define MAX_INSNS 512
+#define MAX_INSNS PIPE_BLOCK_INSNS
 #define MAX_INSN_BYTES 32
 
 /* Equal translations share one, and it is never freed. */

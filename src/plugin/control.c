@@ -33,6 +33,23 @@ void control_flush(void)
 	qemu_plugin_reset(spare_id, on_flushed);
 }
 
+void control_retranslate(void)
+{
+	if (plugin.trail)
+		plugin.trail->retranslate();
+	else
+		control_flush();
+}
+
+void control_set_counting(bool counting)
+{
+	/* A flush ends a vCPU's turn, so several would take other turns than in the run before. */
+	if (plugin.cpu_count > 1 || (!plugin.trail && !spare_id))
+		return;
+	plugin.counting = counting;
+	control_retranslate();
+}
+
 /* If no vCPU looks, all are waiting, and the first to go on will flush. */
 static void flush_unpatched(void)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Taking up what `qtrail ctl` changes, by having all code translated again. */
+/* Taking up what changes while the guest runs, by having all code translated again. */
 #ifndef PLUGIN_CONTROL_H
 #define PLUGIN_CONTROL_H
 
@@ -14,6 +14,10 @@ static inline bool control_paused(void)
 
 /* On our own thread: if the settings have changed, bring them into force and say so. */
 void control_watch(void);
+
+/* These two are for a vCPU's thread, and are in force after its present block. */
+void control_retranslate(void);
+void control_set_counting(bool counting);
 
 /*
  * An unpatched QEMU flushes its code only to reset a plugin, and only on a vCPU's thread. So this

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "plugin/control.h"
 #include "plugin/counters.h"
 #include "plugin/inspect.h"
 #include "plugin/link.h"
@@ -91,7 +92,7 @@ static struct qt_capture capture = {
 	.count = count,
 	.symbol_at = symbol_at,
 	.is_entry = is_entry,
-	.retranslate = taps_retranslate,
+	.retranslate = control_retranslate,
 	.find_register = inspect_find_register,
 	.read_register = read_register,
 	.read_argument = read_argument,

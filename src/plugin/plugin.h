@@ -40,6 +40,7 @@ struct plugin {
 	bool selective;
 	bool has_gaps; /* some code may be traced, and some not */
 	bool controlled; /* by `qtrail ctl` */
+	_Atomic bool counting; /* code is translated without its accesses */
 	uint32_t generation; /* of its settings, as last taken up */
 	uint32_t cpu_count;
 	uint32_t events;

@@ -61,7 +61,7 @@ static void switch_recording(struct hit *hit, bool on)
 	if (on && control_paused() && atomic_exchange(&plugin.pipe.header->paused, false)) {
 		plugin.pipe.header->generation++;
 		futex_wake(&plugin.pipe.header->command);
-		taps_retranslate();
+		control_retranslate();
 	}
 	is_recording(hit);
 }
@@ -216,7 +216,7 @@ void probes_redirect(const struct posted_site *site, uint64_t address)
 	}
 	pthread_mutex_unlock(&redirecting);
 	if (!known)
-		taps_retranslate();
+		control_retranslate();
 }
 
 /* A 64-bit CPU can run code whose registers and calling convention are not its target's. */

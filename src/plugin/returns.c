@@ -7,6 +7,7 @@
  * that place. The caller can get there only by a call or a jump, so those forget it first.
  */
 #include "base/map.h"
+#include "plugin/control.h"
 #include "plugin/probes.h"
 
 #define BUCKET_BITS 14
@@ -161,7 +162,7 @@ void returns_watch_arrival(struct translation *translation)
 		flags = qemu_plugin_scoreboard_new(sizeof(uint64_t) << FLAG_BITS);
 		peers_by_tally = g_hash_table_new(NULL, NULL);
 		if (untracked)
-			taps_retranslate();
+			control_retranslate();
 	}
 	plugin.engine->decode(translation);
 	pthread_mutex_lock(&lock);
@@ -208,7 +209,7 @@ static struct place learn_return(uint64_t address)
 	place->is_landing_pad = is_landing_pad;
 	if (place->untapped == epoch) {
 		epoch++;
-		taps_retranslate();
+		control_retranslate();
 	}
 	return *place;
 }

@@ -48,6 +48,23 @@ static void wait_until_free(struct pipe_chunk *chunk)
 	}
 }
 
+/* While the reader only counts, stay near enough to it to have accesses back in time. */
+static void follow_counting(struct stream *stream)
+{
+	uint32_t buffers = plugin.pipe.geometry.buffers;
+	uint32_t ahead = buffers;
+	uint32_t counted;
+
+	while ((counted = stream->shared->counted) && counted < ahead) {
+		ahead = counted;
+		wait_until_free(chunk_header(stream, stream->chunk_number + buffers - ahead));
+	}
+	if (stream->counted != (counted != 0)) {
+		stream->counted = counted;
+		control_set_counting(stream->counted);
+	}
+}
+
 static void open_chunk(struct stream *stream)
 {
 	const struct pipe_geometry *geometry = &plugin.pipe.geometry;
@@ -59,6 +76,7 @@ static void open_chunk(struct stream *stream)
 		wait_until_free(
 			chunk_header(stream, stream->chunk_number + (geometry->buffers - 1) / 2));
 	wait_until_free(header);
+	follow_counting(stream);
 	header->address_space = cursor->address_space;
 	header->dropped = plugin.board && plugin.board->off;
 	stream->registers_lost |= stream->dropping && !header->dropped;
@@ -208,6 +226,7 @@ static void begin(struct stream *stream)
 	stream->slot = claim_slot();
 	stream->shared = pipe_stream(&plugin.pipe, stream->slot);
 	stream->chunk_number = stream->comm_chunk = 0;
+	stream->shared->counted = stream->counted = false;
 	pipe_hold(&stream->shared->alive);
 	atomic_store(&stream->shared->state, SLOT_LIVE);
 	open_chunk(stream);

@@ -23,6 +23,7 @@ struct stream {
 	bool muted; /* its last gap began because tracing was switched off */
 	bool dropping; /* a trigger has switched recording off, so the reader drops this chunk */
 	bool registers_lost; /* with such a chunk */
+	bool counted; /* the reader only counts its instructions */
 
 	/* For hooks and probes. */
 	struct bindings *bindings;

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "plugin/control.h"
 #include "plugin/guest.h"
 #include "plugin/hooks.h"
 #include "plugin/inspect.h"
@@ -175,14 +174,6 @@ void tap_note(struct hit *hit, struct note note, const void *data, uint64_t now)
 		stream_publish(stream, 0);
 	else
 		stream_interrupt(stream);
-}
-
-void taps_retranslate(void)
-{
-	if (plugin.trail)
-		plugin.trail->retranslate();
-	else
-		control_flush();
 }
 
 void tap_ask(enum question question, uint64_t address, void *answer, size_t size)

@@ -41,9 +41,6 @@ void tap_call_if(uint32_t insn, struct qemu_counter flag, qt_hit_fn *fn, void *d
 
 void tap_note(struct hit *hit, struct note note, const void *data, uint64_t now);
 
-/* On a vCPU's thread: have all code translated again. */
-void taps_retranslate(void);
-
 /* Wait for qtrail's answer about @address, and copy @size bytes of it. */
 void tap_ask(enum question question, uint64_t address, void *answer, size_t size);
 

@@ -16,11 +16,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PIPE_MAGIC 0x3230657069707471U /* "qtpipe02": change it with any layout in src/wire */
+#define PIPE_MAGIC 0x3330657069707471U /* "qtpipe03": change it with any layout in src/wire */
 #define PIPE_MAX_BUFFERS 64
 #define PIPE_RING_BYTES (512U * 1024)
 #define PIPE_MAX_RANGES 2048
-#define PIPE_BLOCK_SITES 2048 /* the most that a block has */
+#define PIPE_BLOCK_INSNS 512 /* the most that a block has */
+#define PIPE_BLOCK_SITES 2048 /* likewise */
 #define PIPE_UNCHECKED_SITES 1024 /* and that those after it add before one tests for room */
 #define PIPE_MAX_PIDS 16384
 #define PIPE_ANSWER_BYTES 512
@@ -96,6 +97,11 @@ struct pipe_stream {
 	/* Its status plus 1, once it has called exit: whoever joins it may end the process first.
 	 */
 	_Atomic uint32_t exited;
+	/*
+	 * Unless it is 0, the reader only counts instructions, so accesses may be left out: of this
+	 * many chunks after the last that it released, and of one more, in which they come back.
+	 */
+	_Atomic uint32_t counted;
 	struct pipe_chunk chunks[PIPE_MAX_BUFFERS];
 };
 

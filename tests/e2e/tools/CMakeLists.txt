@@ -16,6 +16,9 @@ endforeach()
 
 add_library(fixed_layout MODULE fixed_layout.c)
 add_library(lazy_flush MODULE lazy_flush.c)
-add_library(naive_cache MODULE naive_cache.c)
-target_link_libraries(naive_cache PRIVATE shared)
-add_custom_target(e2e-tools DEPENDS naive_cache describe tamper dump oracle fixed_layout lazy_flush)
+foreach(name naive_cache sampler)
+	add_library(${name} MODULE ${name}.c)
+	target_link_libraries(${name} PRIVATE shared)
+endforeach()
+add_custom_target(e2e-tools DEPENDS naive_cache sampler describe tamper dump oracle fixed_layout
+		  lazy_flush)
