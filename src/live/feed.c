@@ -186,6 +186,15 @@ static void close_feed(struct feed *feed)
 	session_free(session_of(feed));
 }
 
+/*
+ * A flush must not change what the guest does. It would end a vCPU's turn among several, and on an
+ * unpatched QEMU it can make a conditional store fail.
+ */
+static bool may_leave_accesses_out(const struct qt_info *info)
+{
+	return (info->events & QT_MEM) && info->engine == QT_ENGINE_INLINE && info->cpu_count <= 1;
+}
+
 static void only_count(struct feed *feed, uint32_t worker, uint64_t instructions)
 {
 	struct session *session = session_of(feed);
@@ -193,7 +202,8 @@ static void only_count(struct feed *feed, uint32_t worker, uint64_t instructions
 	struct live_stream *stream = session->unpackers[worker]->raw.from;
 	uint64_t most_blocks = (uint64_t)geometry->word_limit + PIPE_UNCHECKED_SITES;
 	uint64_t chunks = instructions / (most_blocks * PIPE_BLOCK_INSNS);
-	bool counted = geometry->address_room && chunks > (stream->counted ? 1 : WORTH_COUNTING);
+	bool counted = chunks > (stream->counted ? 1 : WORTH_COUNTING) &&
+		       may_leave_accesses_out(qt_trace_info(feed->trace));
 
 	if (counted || stream->counted)
 		stream->shared->counted = counted ? MIN_OF(chunks - 1, geometry->buffers) : 0;

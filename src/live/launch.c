@@ -156,7 +156,8 @@ static int spawn(struct command *command, struct session *session, const char *c
 		return length;
 	snprintf(command->plugin + length, sizeof(command->plugin) - (size_t)length, ",pipe=%d",
 		 session->pipe.id);
-	home_append_spare(command->plugin, sizeof(command->plugin));
+	if (session->control || session->board)
+		home_append_spare(command->plugin, sizeof(command->plugin));
 	bool fixed = repeats(&session->config) && !is_machine(words);
 	int layout = fixed ? repeatable_layout_begin() : -1;
 

@@ -43,9 +43,6 @@ void control_retranslate(void)
 
 void control_set_counting(bool counting)
 {
-	/* A flush ends a vCPU's turn, so several would take other turns than in the run before. */
-	if (plugin.cpu_count > 1 || (!plugin.trail && !spare_id))
-		return;
 	plugin.counting = counting;
 	control_retranslate();
 }

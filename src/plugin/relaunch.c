@@ -97,8 +97,9 @@ void relaunch(const char *path, const GPtrArray *argv, const GPtrArray *envp, ui
 
 	g_string_replace(file, ",", ",,", 0);
 	g_string_printf(argument, "file=%s", file->str);
-	g_string_append_printf(argument, ",pipe=%d,process=%u,file=/.%s", plugin.pipe.id, slot,
-			       file->str);
+	g_string_append_printf(argument, ",pipe=%d,process=%u", plugin.pipe.id, slot);
+	if (plugin.controlled || plugin.board)
+		g_string_append_printf(argument, ",file=/.%s", file->str);
 	g_ptr_array_add(command, qemu);
 	g_ptr_array_extend(command, options, NULL, NULL);
 	add_option(command, "-plugin", argument->str);

@@ -23,8 +23,8 @@ def sample(qtrail, tools, engine, *flags):
 
 
 @pytest.mark.parametrize("flags", ["-j 1", "-j 3", "--buffers 2", "--buffers 64"])
-def test_accesses_are_left_out_and_are_back_in_time(qtrail, engine, flags):
-    [accesses] = sample(qtrail, SAMPLER, engine, *flags.split())["accesses"]
+def test_accesses_are_left_out_and_are_back_in_time(qtrail, flags):
+    [accesses] = sample(qtrail, SAMPLER, "inline", *flags.split())["accesses"]
     assert accesses["within"] == loads(FROM, TO)
     assert accesses["before"] < loads(0, FROM) / 4
 
@@ -49,36 +49,41 @@ def rerun(qtrail, intervals, interval, *args):
     return [formats.dinero(qtrail.folder / f"part-{n}.din") for n in intervals]
 
 
-@pytest.mark.parametrize("whole_machine", [False, True], ids=["program", "machine"])
-def test_a_rerun_only_counts_in_long_gaps(qtrail, engine, whole_machine):
+@pytest.mark.parametrize("cpus", [0, 1, 2], ids=["program", "machine", "two-vcpus"])
+def test_a_rerun_switches_in_long_gaps_where_that_is_safe(qtrail, engine, cpus):
     program = AARCH64.build("longest.S", "-Wl,-Ttext=0x40200000", libc=False)
     log = ["-d", "in_asm", "-D", "translations"]
     capture = ["--engine", engine, "--", system_qemu("aarch64", engine), "-M", "virt", "-cpu",
-               "cortex-a53", *CONSOLE, *log, "-kernel", program] if whole_machine else (
+               "cortex-a53", "-smp", cpus, *CONSOLE, *log, "-kernel", program] if cpus else (
         qtrail.capture(program, engine=engine, flags=[f"--qemu-arg={word}" for word in log]))
     intervals = [400_000, 400_003, 900_000]
     assert rerun(qtrail, intervals, 5001, *capture) == [
         list(dinero_of_longest(program, 5001 * n - 700, 5001 * (n + 1))) for n in intervals]
-    # At first, and at both ends of the two long gaps.
+    switches = 4 if engine == "inline" and cpus < 2 else 0  # at both ends of the two long gaps
     translations = (qtrail.folder / "translations").read_text()
-    assert translations.count(f"\n{program.address('turn'):#x}:") == 5
+    assert translations.count(f"\n{program.address('turn'):#x}:") == 1 + switches
 
 
-def check_against_skip_and_count(qtrail, interval, capture):
+def check_against_skip_and_count(qtrail, intervals, capture):
     """With chunks this small, 22 million instructions are a long gap."""
     capture = ["--deterministic", "--chunk-size", "1K", *capture]
-    [part] = rerun(qtrail, [interval], 100_000, *capture)
-    qtrail("export", "dinero", "-o", "plain.din", "--skip", interval * 100_000 - 700, "--count",
-           100_700, "--exit-on-stop", *capture)
+    part = rerun(qtrail, intervals, 10_000, *capture)[-1]
+    qtrail("export", "dinero", "-o", "plain.din", "--skip", intervals[-1] * 10_000 - 700,
+           "--count", 10_700, "--exit-on-stop", *capture)
     assert part == formats.dinero(qtrail.folder / "plain.din")
     assert {kind for kind, _, _ in part} == {"i", "r", "w"}
 
 
-def test_a_rerun_of_a_selection(qtrail, target, engine):
-    check_against_skip_and_count(qtrail, 250, qtrail.capture(
-        target.build("workout.c"), 1000, engine=engine, flags=["--exclude", "mem*"]))
+def test_a_rerun_of_a_selection(qtrail, target):
+    check_against_skip_and_count(qtrail, [2500], qtrail.capture(
+        target.build("workout.c"), 1000, flags=["--exclude", "mem*"]))
+
+
+def test_a_switch_makes_no_conditional_store_fail(qtrail, target):
+    capture = qtrail.capture(target.build("swaps.c"))
+    check_against_skip_and_count(qtrail, range(2300, 14_000, 2301), capture)
 
 
 @pytest.mark.slow
-def test_a_rerun_of_a_boot_with_its_interrupts(qtrail, engine):
-    check_against_skip_and_count(qtrail, 1500, ["--engine", engine, "--", *linux(engine, "true")])
+def test_a_rerun_of_a_boot_with_its_interrupts(qtrail):
+    check_against_skip_and_count(qtrail, [15_000], ["--", *linux("inline", "true")])
