@@ -134,7 +134,7 @@ static int place_devices(struct unpacker *unpacker, struct piece *piece)
 		const struct qt_definition *device =
 			qt_trace_definition(unpacker->trace, QT_DEFINE_DEVICE, event.number);
 
-		if (device && event.address == addresses[access])
+		if (event.address == addresses[access])
 			physical[access] = device->value + event.value;
 		event.address = 0;
 		/* The instruction is under way until its last access. */

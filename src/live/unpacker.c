@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "catalog/validity.h"
 
 _Static_assert((int)CUT_FAULT == QT_PATH_FAULT && (int)CUT_OPEN == QT_PATH_OPEN,
 	       "flags are copied");
@@ -72,7 +73,6 @@ static int read_note(struct unpacker *unpacker, struct held_note *held)
 		return -QT_ECORRUPT;
 	memcpy(&note, unpacker->notes + unpacker->note_at, sizeof(note));
 	if (!note.kind || note.size > NOTE_MAX_DATA || padded(note.size) > left - sizeof(note) ||
-	    (note.kind == QT_EVENT_SYSCALL && note.size != 8 * sizeof(uint64_t)) ||
 	    (note.named && !resolve_name(unpacker->raw.from->owner, &note.number)))
 		return -QT_ECORRUPT;
 	unpacker->note_at += sizeof(note);
@@ -86,7 +86,7 @@ static int read_note(struct unpacker *unpacker, struct held_note *held)
 		.size = note.size,
 	};
 	unpacker->note_at += padded(note.size);
-	return 0;
+	return event_is_defined(unpacker->trace, &held->event) ? 0 : -QT_ECORRUPT;
 }
 
 static int add_sites(struct execution *execution, const struct qt_site *sites, size_t count)
@@ -109,6 +109,7 @@ static int hold_note(struct unpacker *unpacker, uint32_t insn)
 	struct held_note *held = &execution->notes[execution->note_count++];
 	int err = read_note(unpacker, held);
 
+	unpacker->has_held_notes = true;
 	held->event.insn = (uint16_t)insn;
 	held->event.access = (uint32_t)execution->site_count;
 	return err;
@@ -318,6 +319,7 @@ static int decode(struct unpacker *unpacker)
 
 	unpacker->step_count = unpacker->event_count = unpacker->note_at = 0;
 	unpacker->insn_count = unpacker->access_count = 0;
+	unpacker->has_held_notes = false;
 	if (!ARRAY_RESERVE(unpacker->notes, unpacker->note_capacity, (size_t)raw->note_bytes + 1))
 		return -QT_ENOMEM;
 	memcpy(unpacker->notes, raw->data + unpacker->geometry->notes, raw->note_bytes);
@@ -335,6 +337,9 @@ static int decode(struct unpacker *unpacker)
 							      .value = raw->end_value }))
 		return -QT_ENOMEM;
 	fill_chunk(unpacker);
+	/* Only a note within a block says where it stands, and so only it can be out of place. */
+	if (unpacker->has_held_notes && !events_are_valid(&unpacker->parcel.chunk))
+		return -QT_ECORRUPT;
 	return 0;
 }
 

@@ -38,6 +38,7 @@ struct unpacker {
 	size_t event_count, event_capacity;
 	uint8_t *notes; /* a copy of the chunk's */
 	size_t note_capacity, note_at;
+	bool has_held_notes;
 
 	struct execution execution;
 	const struct qt_path *path_cache[PATH_CACHE_SIZE];

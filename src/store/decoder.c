@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "catalog/catalog.h"
+#include "catalog/validity.h"
 #include "store/accesses.h"
 #include "store/steps.h"
 

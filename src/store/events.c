@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "catalog/validity.h"
 #include "store/format.h"
-
-#define SYSCALL_DATA_SIZE (8 * sizeof(uint64_t))
 
 static size_t padded(size_t size)
 {
@@ -48,51 +47,6 @@ void event_list_free(struct event_list *list)
 {
 	free(list->events);
 	sink_free(&list->data);
-}
-
-static bool is_defined(const struct qt_trace *trace, const struct qt_event *event)
-{
-	switch (event->kind) {
-	case QT_EVENT_SYSCALL:
-		return event->size >= SYSCALL_DATA_SIZE;
-	case QT_EVENT_REGISTER:
-		return qt_trace_definition(trace, QT_DEFINE_REGISTER, event->number);
-	case QT_EVENT_MAP:
-		return qt_trace_mapping(trace, event->number);
-	case QT_EVENT_EXCEPTION:
-	case QT_EVENT_INTERRUPT:
-		return qt_trace_definition(trace, QT_DEFINE_EXCEPTION, event->number);
-	case QT_EVENT_DEVICE:
-		return qt_trace_definition(trace, QT_DEFINE_DEVICE, event->number);
-	case QT_EVENT_PROBE:
-		return qt_trace_definition(trace, QT_DEFINE_PROBE, event->number);
-	default:
-		return true;
-	}
-}
-
-bool events_are_valid(const struct qt_chunk *chunk)
-{
-	uint32_t step = 0, first_access = 0, access = 0;
-
-	for (uint32_t i = 0; i < chunk->event_count; i++) {
-		const struct qt_event *event = &chunk->events[i];
-
-		if (event->step < step || event->step > chunk->step_count || event->access < access)
-			return false;
-		for (; chunk->access_count && step < event->step; step++)
-			first_access += chunk->paths[chunk->steps[step]]->site_count;
-		step = event->step;
-		const struct qt_path *path =
-			step < chunk->step_count ? chunk->paths[chunk->steps[step]] : NULL;
-
-		access = event->access;
-		if (event->insn > (path ? qt_path_shown(path) : 0) ||
-		    access - first_access > (path ? path->site_count : 0) ||
-		    !is_defined(chunk->trace, event))
-			return false;
-	}
-	return true;
 }
 
 static size_t slot_of(const struct qt_event *event)
@@ -223,7 +177,7 @@ int registers_read(struct registers *registers, const struct qt_trace *trace, st
 
 		event.data = data.at;
 		event.size = (uint32_t)scan_left(&data);
-		if (scan_require(&scan, is_defined(trace, &event)) &&
+		if (scan_require(&scan, event_is_defined(trace, &event)) &&
 		    !save_register(registers, &event))
 			return -QT_ENOMEM;
 	}

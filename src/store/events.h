@@ -29,9 +29,6 @@ void event_list_seal(struct event_list *list);
 void event_list_clear(struct event_list *list);
 void event_list_free(struct event_list *list);
 
-/* Whether the events lie within the chunk's steps, and name only what the trace defines. */
-bool events_are_valid(const struct qt_chunk *chunk);
-
 /* @sections are SECTION_EVENTS and the one after it. */
 void events_encode(struct event_history *history, const struct qt_event *events, uint32_t count,
 		   struct sink sections[2]);

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "catalog/catalog.h"
+#include "catalog/validity.h"
 #include "store/appender.h"
 #include "store/encoder.h"
 #include "store/events.h"

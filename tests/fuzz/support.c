@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "store/events.h"
+#include "catalog/validity.h"
 
 void fuzz_fail(const char *condition, const char *file, int line)
 {

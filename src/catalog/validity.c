@@ -1,0 +1,47 @@
+#include "catalog/validity.h"
+
+bool event_is_defined(const struct qt_trace *trace, const struct qt_event *event)
+{
+	switch (event->kind) {
+	case QT_EVENT_SYSCALL:
+		return event->size >= 8 * sizeof(uint64_t);
+	case QT_EVENT_REGISTER:
+		return qt_trace_definition(trace, QT_DEFINE_REGISTER, event->number);
+	case QT_EVENT_MAP:
+		return qt_trace_mapping(trace, event->number);
+	case QT_EVENT_EXCEPTION:
+	case QT_EVENT_INTERRUPT:
+		return qt_trace_definition(trace, QT_DEFINE_EXCEPTION, event->number);
+	case QT_EVENT_DEVICE:
+		return qt_trace_definition(trace, QT_DEFINE_DEVICE, event->number);
+	case QT_EVENT_PROBE:
+	case QT_EVENT_STACK:
+		return qt_trace_definition(trace, QT_DEFINE_PROBE, event->number);
+	default:
+		return true;
+	}
+}
+
+bool events_are_valid(const struct qt_chunk *chunk)
+{
+	uint32_t step = 0, first_access = 0, access = 0;
+
+	for (uint32_t i = 0; i < chunk->event_count; i++) {
+		const struct qt_event *event = &chunk->events[i];
+
+		if (event->step < step || event->step > chunk->step_count || event->access < access)
+			return false;
+		for (; chunk->access_count && step < event->step; step++)
+			first_access += chunk->paths[chunk->steps[step]]->site_count;
+		step = event->step;
+		const struct qt_path *path =
+			step < chunk->step_count ? chunk->paths[chunk->steps[step]] : NULL;
+
+		access = event->access;
+		if (event->insn > (path ? qt_path_shown(path) : 0) ||
+		    access - first_access > (path ? path->site_count : 0) ||
+		    !event_is_defined(chunk->trace, event))
+			return false;
+	}
+	return true;
+}
