@@ -4,7 +4,7 @@ bool event_is_defined(const struct qt_trace *trace, const struct qt_event *event
 {
 	switch (event->kind) {
 	case QT_EVENT_SYSCALL:
-		return event->size >= 8 * sizeof(uint64_t);
+		return event->size >= SYSCALL_DATA_SIZE;
 	case QT_EVENT_REGISTER:
 		return qt_trace_definition(trace, QT_DEFINE_REGISTER, event->number);
 	case QT_EVENT_MAP:

@@ -2,7 +2,10 @@
 #ifndef CATALOG_VALIDITY_H
 #define CATALOG_VALIDITY_H
 
+#include <qtrail/guest.h>
 #include <qtrail/trace.h>
+
+#define SYSCALL_DATA_SIZE (QT_SYSCALL_ARGUMENTS * sizeof(uint64_t))
 
 /* Whether @event names only what @trace defines, and has the data that its kind promises. */
 bool event_is_defined(const struct qt_trace *trace, const struct qt_event *event);

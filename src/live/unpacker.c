@@ -73,6 +73,7 @@ static int read_note(struct unpacker *unpacker, struct held_note *held)
 		return -QT_ECORRUPT;
 	memcpy(&note, unpacker->notes + unpacker->note_at, sizeof(note));
 	if (!note.kind || note.size > NOTE_MAX_DATA || padded(note.size) > left - sizeof(note) ||
+	    (note.kind == QT_EVENT_SYSCALL && note.size != SYSCALL_DATA_SIZE) ||
 	    (note.named && !resolve_name(unpacker->raw.from->owner, &note.number)))
 		return -QT_ECORRUPT;
 	unpacker->note_at += sizeof(note);

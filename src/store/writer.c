@@ -9,7 +9,6 @@
 #include "catalog/validity.h"
 #include "store/appender.h"
 #include "store/encoder.h"
-#include "store/events.h"
 #include "store/spool.h"
 #include "store/store.h"
 

@@ -83,6 +83,14 @@ static void send_beginning(struct run *run)
 		send_block(run, 0x1000 + 12 * lead, lead);
 }
 
+/* A file may give a syscall more data than its arguments, but the plugin never does. */
+static void check_chunk(const struct qt_chunk *chunk)
+{
+	fuzz_check_chunk(chunk);
+	for (uint32_t i = 0; i < chunk->event_count; i++)
+		REQUIRE(chunk->events[i].kind != QT_EVENT_SYSCALL || chunk->events[i].size == 64);
+}
+
 /* A finished chunk must have just the addresses that its words imply, so it takes two tries. */
 static int send_chunk(struct run *run, const uint8_t *words, size_t size)
 {
@@ -106,7 +114,7 @@ static int send_chunk(struct run *run, const uint8_t *words, size_t size)
 		err = unpacker_run(unpacker, NULL);
 	}
 	if (!err)
-		fuzz_check_chunk(&unpacker->parcel.chunk);
+		check_chunk(&unpacker->parcel.chunk);
 	unpacker->raw.header = NULL;
 	return err;
 }
