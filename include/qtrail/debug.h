@@ -18,6 +18,11 @@ struct qt_debug_opts {
 	/* Called some times a second while it opens, or jumps for gdb. @share is from 0 to 1. */
 	void (*progress)(void *context, const char *activity, double share);
 	void *context;
+	/*
+	 * Whether the user has pressed Ctrl-C since the last call. gdb does not pass that on during
+	 * a `monitor goto`, so only this can stop one. It may be NULL.
+	 */
+	bool (*was_interrupted)(void *context);
 };
 
 struct qt_debug;

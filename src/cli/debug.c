@@ -112,7 +112,8 @@ static int serve(struct debugging *debugging, struct qt_source *source, struct q
 				      .memory = debugging->memory,
 				      .flags = starts_gdb ? QT_DEBUG_AT_CRASH : 0,
 				      .progress = show_progress,
-				      .context = debugging };
+				      .context = debugging,
+				      .was_interrupted = gdb_was_interrupted };
 	struct qt_debug *debug;
 
 	if (debugging->process < qt_trace_count(trace, QT_PROCESSES))

@@ -269,7 +269,23 @@ static int spawn_gdb(const struct meeting *meeting, const char *program,
 		     : 0;
 }
 
-/* Ctrl-C is gdb's, which passes it on. */
+static volatile sig_atomic_t has_interrupt;
+
+static void note_interrupt(int number)
+{
+	has_interrupt = number;
+}
+
+bool gdb_was_interrupted(void *context)
+{
+	(void)context;
+	if (!has_interrupt)
+		return false;
+	has_interrupt = 0;
+	return true;
+}
+
+/* Ctrl-C is gdb's, which passes it on, except during a monitor command. */
 static int run_gdb(struct qt_debug *debug, const struct meeting *meeting, int listener,
 		   const char *program, const struct words *arguments, struct qt_error *error)
 {
@@ -289,6 +305,7 @@ static int run_gdb(struct qt_debug *debug, const struct meeting *meeting, int li
 	int client = await_client(listener, lifeline[0]);
 
 	close(lifeline[0]);
+	signal(SIGINT, note_interrupt);
 	if (client >= 0)
 		err = serve_client(debug, client, error);
 	if (pid)

@@ -22,4 +22,7 @@ int serve_listener(struct qt_debug *debug, const struct listening_place *place,
 int serve_gdb(struct qt_debug *debug, const char *program, const struct words *arguments,
 	      struct qt_error *error);
 
+/* As was_interrupted in struct qt_debug_opts, for the terminal that such a gdb shares. */
+bool gdb_was_interrupted(void *context);
+
 #endif

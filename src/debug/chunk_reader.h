@@ -2,8 +2,8 @@
 #ifndef DEBUG_CHUNK_READER_H
 #define DEBUG_CHUNK_READER_H
 
+#include "base/progress.h"
 #include "catalog/feed.h"
-#include "debug/progress.h"
 
 struct chunk_place {
 	uint64_t frame, chunk;

@@ -102,6 +102,8 @@ static int run_command(struct qt_debug *debug, struct qt_error *error)
 	const char *command = (const char *)debug->request.bytes;
 
 	debug->is_in_monitor = debug->has_no_resumed;
+	/* An earlier Ctrl-C was not meant for this. */
+	session_was_interrupted(debug);
 	if (strncmp(command, go, strlen(go)) == 0)
 		return go_to(debug, command + strlen(go) + strspn(command + strlen(go), " "),
 			     error);

@@ -117,17 +117,21 @@ static void find_syscall(const struct mover *mover, struct range range, struct t
 	}
 }
 
-/* A thread that exits writes to memory, and is then gone. */
+/* A thread that exits writes to memory, and is then gone; and a new one may not be there yet. */
 static struct stop stop_at_hit(const struct mover *mover, struct debug_hit hit, bool backward)
 {
-	const struct qt_stream *thread = timeline_thread(mover->timeline, hit.tid, hit.moment);
+	const struct timeline *timeline = mover->timeline;
+	const struct qt_stream *thread = timeline_thread(timeline, hit.tid, hit.moment);
+	const struct qt_stream *running = timeline_stretch(timeline, hit.moment)->stream;
 	bool is_after = mover->stops_before_access == backward;
-	struct stop stop =
-		stop_at(mover, STOP_WATCHPOINT,
-			timeline_shown(mover->timeline, hit.moment + is_after, !is_after));
-	uint64_t next;
+	struct stop stop = stop_at(mover, STOP_WATCHPOINT,
+				   timeline_shown(timeline, hit.moment + is_after, !is_after));
+	uint64_t other;
 
-	if (thread && timeline_next(mover->timeline, thread, stop.moment, &next))
+	if (thread && !timeline_previous(timeline, thread, hit.moment + 1, &other) &&
+	    timeline_next(timeline, running, hit.moment + 1, &other))
+		thread = running;
+	if (thread && timeline_next(timeline, thread, stop.moment, &other))
 		stop.thread = thread;
 	stop.hit = hit;
 	return stop;
@@ -295,6 +299,23 @@ static void aim_machine_step(const struct mover *mover, const struct move *move,
 		*stop = (struct stop){ STOP_BEGIN, mover->stop.moment, move->thread };
 }
 
+/*
+ * A debugger steps to complete an access. If that came with a change of threads, as another
+ * process's may, a step of either thread could pass many more.
+ */
+static bool completes_between_threads(const struct mover *mover, const struct move *move)
+{
+	const struct timeline *timeline = mover->timeline;
+	const struct stop *now = &mover->stop;
+
+	return now->kind == STOP_WATCHPOINT && mover->stops_before_access && !timeline->machine &&
+	       (move->steps || move->is_alone) && move->thread == now->thread &&
+	       move->backward == (now->moment > now->hit.moment) &&
+	       timeline_stretch(timeline, now->hit.moment)->stream !=
+		       timeline_stretch(timeline, MIN_OF(now->hit.moment + 1, timeline->last))
+			       ->stream;
+}
+
 static struct lookout lookout_for(const struct mover *mover, const struct move *move,
 				  const struct stop *aim)
 {
@@ -339,6 +360,12 @@ static int find_stop(struct mover *mover, const struct move *move, struct stop *
 {
 	int err = 0;
 
+	if (completes_between_threads(mover, move)) {
+		*stop = (struct stop){ STOP_PLAIN, mover->stop.hit.moment + !move->backward,
+				       move->thread };
+		return move->backward ? timeline_leave_slot(mover->timeline, &stop->moment, error)
+				      : 0;
+	}
 	*stop = stop_at_limit(mover, move);
 	if (move->steps && mover->timeline->machine)
 		aim_machine_step(mover, move, stop);

@@ -22,11 +22,6 @@
 #define NEAREST_FORWARD_APPROACH (UINT64_C(1) << 20)
 #define APPROACH_FACTOR 16
 
-static void tell_waiting(void *player)
-{
-	progress_tell(((struct player *)player)->progress, "starting the replay", 0, 1);
-}
-
 static uint64_t count_insns(const struct qt_trace *trace, const struct qt_process *process)
 {
 	const struct qt_stream *stream;
@@ -52,8 +47,8 @@ int player_start(struct player *player, const struct feed *file, const struct qt
 	checkpoints->length = count_insns(file->trace, process);
 	if (!checkpoints->length)
 		return qt_fail(error, QT_ENOENT, "process %u ran no instruction", process->id);
-	int first = replicas_start(file, process, tell_waiting, player, &stop, &player->replicas,
-				   error);
+	int first =
+		replicas_start(file, process, player->progress, &stop, &player->replicas, error);
 
 	if (first < 0)
 		return first;

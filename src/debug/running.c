@@ -55,12 +55,23 @@ static void reply_cause(struct qt_debug *debug, const struct stop *stop)
 		reply_text(debug, debug->has_hardware_breaks ? "hwbreak:;" : "");
 }
 
+static void name_writer(struct qt_debug *debug, struct debug_writer writer)
+{
+	const struct qt_process *process = replicas_process_of(debug->player.replicas, writer);
+
+	if (process)
+		session_say(debug, "qtrail: process %u wrote this, before its position %d:%" PRIu64,
+			    process->id, writer.tid, writer.position);
+}
+
 static int reply_stop(struct qt_debug *debug, const struct stop *stop, int32_t tid)
 {
 	if (stop->kind == STOP_INTERRUPT)
 		connection_forget_interrupt(&debug->connection);
 	if (stop->kind == STOP_THREAD_END && debug->has_no_resumed)
 		return reply_text(debug, "N");
+	if (stop->kind == STOP_WATCHPOINT)
+		name_writer(debug, stop->hit.writer);
 	if (debug->is_lldb && (stop->kind == STOP_BEGIN || stop->kind == STOP_END))
 		session_say(debug, "qtrail: the recording %s here",
 			    stop->kind == STOP_BEGIN ? "begins" : "ends");

@@ -81,6 +81,11 @@ bool session_tell_progress(struct qt_debug *debug, const char *activity, double 
 	return connection_is_interrupted(&debug->connection);
 }
 
+bool session_was_interrupted(const struct qt_debug *debug)
+{
+	return debug->opts.was_interrupted && debug->opts.was_interrupted(debug->opts.context);
+}
+
 int session_ask(struct qt_debug *debug, struct debug_order order, struct replica_answer *answer,
 		struct qt_error *error)
 {
@@ -95,7 +100,8 @@ int session_end_move(struct qt_debug *debug, int result, const struct qt_error *
 	debug->changed.tid = 0;
 	if (result < 0) {
 		session_say(debug, "qtrail: %s", cause->message);
-		stop->kind = STOP_FAILURE;
+		stop->kind = connection_is_interrupted(&debug->connection) ? STOP_INTERRUPT
+									   : STOP_FAILURE;
 		result = player_go(&debug->player, stop->moment, UINT64_MAX, error);
 	}
 	debug->selected_tid = stop->thread->tid;

@@ -70,6 +70,8 @@ void reply_thread(struct qt_debug *debug, int32_t tid);
 void session_say(struct qt_debug *debug, const char *format, ...) QT_PRINTF(2, 3);
 /* The progress of a session that is being served. */
 bool session_tell_progress(struct qt_debug *debug, const char *activity, double share);
+/* As the option of that name. */
+bool session_was_interrupted(const struct qt_debug *debug);
 /* Give the runner an order that has no bytes. */
 int session_ask(struct qt_debug *debug, struct debug_order order, struct replica_answer *answer,
 		struct qt_error *error);

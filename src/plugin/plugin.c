@@ -17,6 +17,7 @@
 #include "plugin/capture/stream.h"
 #include "plugin/dataflow/dataflow.h"
 #include "plugin/debug/debugger.h"
+#include "plugin/debug/sharer.h"
 #include "plugin/deterministic/fixes.h"
 #include "plugin/engine/callback.h"
 #include "plugin/engine/inline.h"
@@ -98,6 +99,8 @@ static uint32_t find_pipe(int argc, char **argv)
 			debugged_machine_prepare();
 		else if (g_str_has_prefix(argv[i], "debug="))
 			log = debugger_prepare(value);
+		else if (g_str_has_prefix(argv[i], "sharer=") && !plugin.system)
+			log = sharer_prepare(value);
 		else
 			plugin_die("the plugin has no option %s", argv[i]);
 		relaunched |= g_str_has_prefix(argv[i], "process=");

@@ -70,11 +70,19 @@ struct debug_watch {
 	uint64_t accesses; /* enum debug_access */
 };
 
+/* A thread of another process. */
+struct debug_writer {
+	uint64_t position; /* by which it had written */
+	uint32_t log; /* 0 if there is none */
+	int32_t tid;
+};
+
 /* It comes between its moment and the next. */
 struct debug_hit {
 	uint64_t moment, address;
 	int32_t tid;
 	uint32_t accesses; /* those of its watch; 0 if there was no hit */
+	struct debug_writer writer; /* that has changed the watched bytes */
 };
 
 /* In bytes. */

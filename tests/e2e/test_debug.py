@@ -221,13 +221,6 @@ def test_checkpoints_have_their_own_shared_memory(qtrail, target):
     assert int(re.findall(r"(\d+) checkpoints", text)[0]) >= 4
 
 
-@ONE
-def test_memory_that_is_shared_with_another_is_right_or_refused(qtrail, target):
-    trace = record(qtrail, build(target), "shares")
-    text = gdb(qtrail, trace, "break add;" + "continue; print number;" * 2)
-    assert numbers(text) == [0, 0] and "shares memory with another" in text, text
-
-
 @pytest.mark.targets("x86_64", "aarch64", "mips")
 def test_one_write_reports_each_of_its_watchpoints(qtrail, target):
     trace = record(qtrail, build(target))

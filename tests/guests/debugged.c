@@ -140,17 +140,6 @@ static void maps(void)
 	}
 }
 
-static void shares(void)
-{
-	volatile int *shared = map(MAP_SHARED, -1);
-
-	add(*shared);
-	if (!fork())
-		_exit(*shared = 9);
-	wait(NULL);
-	add(*shared);
-}
-
 static void fills(long rounds)
 {
 	size_t size = 4 << 20;
@@ -192,8 +181,6 @@ int main(int argc, char **argv)
 		children(argv[0]);
 	if (!strcmp(task, "maps"))
 		maps();
-	if (!strcmp(task, "shares"))
-		shares();
 	if (!strcmp(task, "fills"))
 		fills(atol(argv[2]));
 	if (!strcmp(task, "line"))

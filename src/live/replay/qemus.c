@@ -100,12 +100,25 @@ static void forget_ended(struct qemus *qemus)
 	}
 }
 
+static int launch(struct qemus *qemus, const char *plugin, pid_t *pid, struct qt_error *error)
+{
+	forget_ended(qemus);
+	if (!ARRAY_RESERVE(qemus->others, qemus->capacity, qemus->count + 1))
+		return qt_fail(error, QT_ENOMEM, "out of memory");
+	int err = spawn(qemus, plugin, pid);
+
+	if (err)
+		return qt_fail(error, QT_EGUEST, "cannot run %s: %s", qemus->path, strerror(err));
+	*(qemus->leader ? &qemus->others[qemus->count++] : &qemus->leader) = *pid;
+	return 0;
+}
+
 int qemus_start(struct qemus *qemus, uint32_t slot, uint32_t number, struct qt_error *error)
 {
 	const struct session *session = qemus->session;
 	char plugin[4 * PATH_MAX];
 	int length = home_plugin_argument(plugin, sizeof(plugin), error);
-	pid_t pid;
+	pid_t pid = 0;
 
 	if (length < 0)
 		return length;
@@ -118,27 +131,30 @@ int qemus_start(struct qemus *qemus, uint32_t slot, uint32_t number, struct qt_e
 			 slot, number);
 	if (session->probe_memory)
 		home_append_spare(plugin, sizeof(plugin));
-	forget_ended(qemus);
-	if (!ARRAY_RESERVE(qemus->others, qemus->capacity, qemus->count + 1))
-		return qt_fail(error, QT_ENOMEM, "out of memory");
-	int err = spawn(qemus, plugin, &pid);
+	int err = launch(qemus, plugin, &pid, error);
 
-	if (err)
-		return qt_fail(error, QT_EGUEST, "cannot run %s: %s", qemus->path, strerror(err));
-	*(qemus->leader ? &qemus->others[qemus->count++] : &qemus->leader) = pid;
-	pipe_process(&session->pipe, slot)->pid = pid;
-	return 0;
+	if (!err)
+		pipe_process(&session->pipe, slot)->pid = pid;
+	return err;
+}
+
+int qemus_make_socket(int ends[2], struct qt_error *error)
+{
+	return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)
+		       ? qt_fail(error, QT_EIO, "cannot make a socket: %s", strerror(errno))
+		       : 0;
 }
 
 static int make_socket(struct qemus *qemus, struct qt_error *error)
 {
 	int ends[2];
+	int err = qemus_make_socket(ends, error);
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return qt_fail(error, QT_EIO, "cannot make a socket: %s", strerror(errno));
-	qemus->socket = ends[0];
-	qemus->their_socket = ends[1];
-	return 0;
+	if (!err) {
+		qemus->socket = ends[0];
+		qemus->their_socket = ends[1];
+	}
+	return err;
 }
 
 static int prepare(struct qemus *qemus, const struct feed *file, struct qt_error *error)
@@ -179,25 +195,41 @@ int qemus_prepare(struct qemus *qemus, const struct session *session, const stru
 	return err ? err : qemus_start(qemus, 0, 1, error);
 }
 
+/* It gets their_socket, which is then closed. */
+static int launch_alone(struct qemus *qemus, const char *option, const char *logs,
+			struct qt_error *error)
+{
+	char plugin[4 * PATH_MAX];
+	int length = home_plugin_argument(plugin, sizeof(plugin), error);
+	size_t room = sizeof(plugin) - (size_t)length;
+	int err = MIN_OF(length, 0);
+	pid_t pid = 0;
+
+	if (!err && (size_t)snprintf(plugin + length, room, ",%s=%s", option, logs) >= room)
+		err = qt_fail(error, QT_EGUEST, "cannot run %s: %s", qemus->path, strerror(E2BIG));
+	if (!err)
+		err = launch(qemus, plugin, &pid, error);
+	close(qemus->their_socket);
+	qemus->their_socket = -1;
+	return err;
+}
+
 int qemus_prepare_debugged(struct qemus *qemus, const struct feed *file, const char *logs,
 			   struct qt_error *error)
 {
-	char plugin[4 * PATH_MAX];
 	int err = prepare(qemus, file, error);
-	int length = err ? err : home_plugin_argument(plugin, sizeof(plugin), error);
 
-	if (length < 0)
-		return length;
-	size_t room = sizeof(plugin) - (size_t)length;
+	return err ? err : launch_alone(qemus, "debug", logs, error);
+}
 
-	err = (size_t)snprintf(plugin + length, room, ",debug=%s", logs) < room
-		      ? spawn(qemus, plugin, &qemus->leader)
-		      : E2BIG;
-	if (err)
-		return qt_fail(error, QT_EGUEST, "cannot run %s: %s", qemus->path, strerror(err));
-	close(qemus->their_socket);
-	qemus->their_socket = -1;
-	return 0;
+int qemus_start_sharer(struct qemus *qemus, uint32_t log, uint32_t debugged_log, int socket,
+		       struct qt_error *error)
+{
+	char logs[32];
+
+	snprintf(logs, sizeof(logs), "%u:%u", log, debugged_log);
+	qemus->their_socket = socket;
+	return launch_alone(qemus, "sharer", logs, error);
 }
 
 bool qemus_complaint(const struct qemus *qemus, struct qt_error *text)

@@ -32,6 +32,13 @@ int qemus_prepare(struct qemus *qemus, const struct session *session, const stru
 int qemus_prepare_debugged(struct qemus *qemus, const struct feed *file, const char *logs,
 			   struct qt_error *error);
 
+/* After that, start one as in plugin/debug/sharer.h. It gets @socket, which is closed here. */
+int qemus_start_sharer(struct qemus *qemus, uint32_t log, uint32_t debugged_log, int socket,
+		       struct qt_error *error);
+
+/* Of the kind that each has to qtrail. */
+int qemus_make_socket(int ends[2], struct qt_error *error);
+
 /* Start one for the process that has the log @number, in @slot of the pipe. */
 int qemus_start(struct qemus *qemus, uint32_t slot, uint32_t number, struct qt_error *error);
 

@@ -9,17 +9,21 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "live/replay/sharers.h"
 #include "live/replay/supplier.h"
+#include "live/replay/turn_order.h"
 #include "wire/input_log.h"
 
 #define WAIT_MS 250
 #define LONGEST_ANSWER ((size_t)16 << 20)
 #define LONGEST_LOGS 8192
-/* An exec that fails takes a number for a log, and leaves that empty. */
-#define MOST_EMPTY_LOGS 65536
 
 struct replicas {
+	const struct feed *file;
+	const struct qt_process *process;
+	const struct progress *progress;
 	struct qemus qemus;
+	struct sharers *sharers; /* NULL until their journal is wanted */
 	struct supplier *supplier; /* NULL for a whole machine */
 	uint8_t *answer;
 	size_t answer_size, answer_capacity;
@@ -49,12 +53,9 @@ static uint32_t find_log(const struct feed *file, const struct qt_process *proce
 
 	for (uint32_t id = 0; id < process->id; id++)
 		earlier += qt_trace_process(file->trace, id)->pid == process->pid;
-	for (uint32_t number = 1, empty = 0; empty < MOST_EMPTY_LOGS; number++) {
-		uint64_t input = input_id(INPUT_LOG, number);
-
-		empty = file->inputs.size(file->inputs.context, input) ? 0 : empty + 1;
-		if (!empty && log_is_of(&file->inputs, input, process->pid) && !earlier--)
-			return number;
+	for (uint32_t log = 0; (log = log_after(&file->inputs, log));) {
+		if (log_is_of(&file->inputs, input_id(INPUT_LOG, log), process->pid) && !earlier--)
+			return log;
 	}
 	return 0;
 }
@@ -83,18 +84,38 @@ static int list_logs(const struct feed *file, const struct qt_process *process,
 	return 0;
 }
 
+const struct qt_process *replicas_process_of(const struct replicas *replicas,
+					     struct debug_writer writer)
+{
+	const struct qt_stream *stream;
+
+	for (uint32_t id = 0; writer.log && (stream = qt_trace_stream(replicas->file->trace, id));
+	     id++) {
+		if (stream->tid == writer.tid &&
+		    find_log(replicas->file, stream->process) == writer.log)
+			return stream->process;
+	}
+	return NULL;
+}
+
 static int explain_end(struct replicas *replicas, struct qt_error *error)
 {
-	static const char own[] = "QEMU said: qtrail: ";
-	struct qt_error cause;
+	return supplier_explain_end(replicas->supplier, &replicas->qemus, error);
+}
 
-	if (!(replicas->supplier && supplier_failure(replicas->supplier, &cause)) &&
-	    !qemus_complaint(&replicas->qemus, &cause))
-		return qt_fail(error, QT_EGUEST,
-			       "the replay's QEMU has ended before the recording");
-	bool is_own = strncmp(cause.message, own, strlen(own)) == 0;
+static int give_journal(struct replicas *replicas, int replica, struct qt_error *error)
+{
+	int err = replicas->sharers ? 0
+				    : sharers_new(&replicas->file->inputs, &replicas->qemus,
+						  find_log(replicas->file, replicas->process),
+						  &replicas->sharers, error);
 
-	return qt_fail(error, QT_EGUEST, "%s", cause.message + (is_own ? strlen(own) : 0));
+	if (!err)
+		return sharers_answer(replicas->sharers, replica, &replicas->packet.request,
+				      replicas->progress, error);
+	sharers_free(replicas->sharers);
+	replicas->sharers = NULL;
+	return err;
 }
 
 /* Take its next packet, and answer that if it is a question. Returns whether it is a report. */
@@ -110,6 +131,8 @@ static int take_packet(struct replicas *replicas, int replica, struct qt_error *
 		return 1;
 	if (!replicas->supplier)
 		return wire_damaged(error, "a question from a machine");
+	if (replicas->packet.request.question == SHARER_READ_JOURNAL)
+		return give_journal(replicas, replica, error);
 	supplier_answer(replicas->supplier, replica, &replicas->packet.request);
 	return 0;
 }
@@ -152,8 +175,8 @@ int replicas_await_stop(struct replicas *replicas, const int *running, size_t co
 }
 
 int replicas_start(const struct feed *file, const struct qt_process *process,
-		   void (*waiting)(void *context), void *context, struct debug_stop *stop,
-		   struct replicas **out, struct qt_error *error)
+		   const struct progress *progress, struct debug_stop *stop, struct replicas **out,
+		   struct qt_error *error)
 {
 	struct replicas *replicas = calloc(1, sizeof(*replicas));
 	char text[LONGEST_LOGS];
@@ -163,6 +186,9 @@ int replicas_start(const struct feed *file, const struct qt_process *process,
 	*out = replicas;
 	if (!replicas)
 		return qt_fail(error, QT_ENOMEM, "out of memory");
+	replicas->file = file;
+	replicas->process = process;
+	replicas->progress = progress;
 	qemus_init(&replicas->qemus);
 	int result = is_machine ? 0 : list_logs(file, process, text, &logs, error);
 
@@ -171,7 +197,7 @@ int replicas_start(const struct feed *file, const struct qt_process *process,
 	if (!result)
 		result = qemus_prepare_debugged(&replicas->qemus, file, logs, error);
 	while (!result) {
-		waiting(context);
+		progress_tell(progress, "starting the replay", 0, 1);
 		if (poll(&(struct pollfd){ replicas->qemus.socket, POLLIN }, 1, WAIT_MS) > 0)
 			result = take_stop(replicas, replicas->qemus.socket, stop, error);
 	}
@@ -247,11 +273,12 @@ int replicas_copy(struct replicas *replicas, int replica, struct qt_error *error
 {
 	struct replica_answer answer;
 	int ends[2];
+	int err = qemus_make_socket(ends, error);
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return qt_fail(error, QT_EIO, "cannot make a socket: %s", strerror(errno));
-	int err = converse(replicas, replica, (struct debug_order){ DEBUG_COPY },
-			   (struct iovec){ 0 }, ends[1], &answer, error);
+	if (err)
+		return err;
+	err = converse(replicas, replica, (struct debug_order){ DEBUG_COPY }, (struct iovec){ 0 },
+		       ends[1], &answer, error);
 
 	if (!err && answer.error)
 		err = qt_fail(error, QT_EGUEST, "the replay's QEMU cannot be copied: %s",
@@ -266,6 +293,7 @@ void replicas_free(struct replicas *replicas)
 {
 	if (!replicas)
 		return;
+	sharers_free(replicas->sharers);
 	supplier_stop(replicas->supplier);
 	qemus_end(&replicas->qemus);
 	free(replicas->answer);

@@ -5,6 +5,7 @@
 #ifndef LIVE_REPLAY_REPLICAS_H
 #define LIVE_REPLAY_REPLICAS_H
 
+#include "base/progress.h"
 #include "catalog/feed.h"
 #include "wire/debugger.h"
 
@@ -20,12 +21,12 @@ struct replica_answer {
 };
 
 /*
- * Start the first, and return its socket once it is at moment 0 of @process. @waiting is called
- * now and then until it is. The caller frees *@out, even after a failure; that closes the socket.
+ * Start the first, and return its socket once it is at moment 0 of @process. @progress hears of any
+ * long wait, from now on. The caller frees *@out, even after a failure; that closes the socket.
  */
 int replicas_start(const struct feed *file, const struct qt_process *process,
-		   void (*waiting)(void *context), void *context, struct debug_stop *stop,
-		   struct replicas **out, struct qt_error *error);
+		   const struct progress *progress, struct debug_stop *stop, struct replicas **out,
+		   struct qt_error *error);
 
 /* Give @order, with @size bytes after it. After a failure the replica is of no more use. */
 int replicas_order(struct replicas *replicas, int replica, struct debug_order order,
@@ -49,6 +50,10 @@ int replica_answer_into(const struct replica_answer *answer, void *out, size_t s
 
 /* Returns the socket of a new replica, which is at the same moment. */
 int replicas_copy(struct replicas *replicas, int replica, struct qt_error *error);
+
+/* NULL if there is no such @writer. */
+const struct qt_process *replicas_process_of(const struct replicas *replicas,
+					     struct debug_writer writer);
 
 /* Ends them all. Accepts NULL. */
 void replicas_free(struct replicas *replicas);

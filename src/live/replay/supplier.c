@@ -202,6 +202,20 @@ bool supplier_failure(struct supplier *supplier, struct qt_error *cause)
 	return failure.code;
 }
 
+int supplier_explain_end(struct supplier *supplier, const struct qemus *qemus,
+			 struct qt_error *error)
+{
+	static const char own[] = "QEMU said: qtrail: ";
+	struct qt_error cause;
+
+	if (!(supplier && supplier_failure(supplier, &cause)) && !qemus_complaint(qemus, &cause))
+		return qt_fail(error, QT_EGUEST,
+			       "the replay's QEMU has ended before the recording");
+	bool is_own = strncmp(cause.message, own, strlen(own)) == 0;
+
+	return qt_fail(error, QT_EGUEST, "%s", cause.message + (is_own ? strlen(own) : 0));
+}
+
 void supplier_stop(struct supplier *supplier)
 {
 	if (!supplier)

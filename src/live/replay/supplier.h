@@ -32,4 +32,8 @@ bool supplier_is_busy(const struct supplier *supplier);
 /* Whether it has failed to answer something, and if so why. */
 bool supplier_failure(struct supplier *supplier, struct qt_error *cause);
 
+/* Fail with the reason why one of a debugger's @qemus has ended. @supplier may be NULL. */
+int supplier_explain_end(struct supplier *supplier, const struct qemus *qemus,
+			 struct qt_error *error);
+
 #endif

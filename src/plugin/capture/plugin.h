@@ -41,15 +41,25 @@ struct engine {
 struct CPUState;
 struct qemu_trail_mapping;
 
-/* A replay that a debugger drives. It has no reader, and its pipe is private. */
+/* Addresses that show an area of wire/sharers.h from an offset on; or with the area 0, none. */
+struct shared_view {
+	uint64_t start, end, area, offset;
+};
+
+/* A replay for a debugger. It has no reader, and its pipe is private. */
 struct debugger {
 	void (*take_chunk)(struct stream *stream);
 	void (*pause)(void); /* this thread is about to run blocks */
-	void (*signal)(const struct qemu_trail_signal *signal); /* it is about to be delivered */
 	struct CPUState *(*current_cpu)(void);
-	/* A shared mapping is about to be made again; or any syscall on memory. */
-	void (*map_shared)(struct qemu_trail_mapping *mapping, bool is_anonymous);
-	void (*memory_call)(const char *name, const uint64_t *args);
+	void (*memory_call)(const char *name, const uint64_t *args); /* it is about to be made */
+	void (*view)(struct shared_view view); /* any memory has been mapped or unmapped */
+	void (*follow_turn)(uint32_t number, int32_t tid); /* as shared_turn_follow() */
+
+	/* These may be NULL. Each tells of what is about to be done. */
+	void (*signal)(const struct qemu_trail_signal *signal);
+	void (*map_shared)(struct qemu_trail_mapping *mapping, uint64_t area);
+	void (*change_object)(uint64_t object, uint64_t offset, const void *bytes, uint64_t size);
+
 	bool shares_memory;
 	bool has_left_log; /* it runs what the recording did not */
 };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "plugin/capture/control.h"
+#include "plugin/debug/journal_reader.h"
 #include "plugin/debug/orders.h"
 #include "plugin/debug/shared_memory.h"
 #include "plugin/debug/tally.h"
@@ -91,11 +92,6 @@ static void on_signal(const struct qemu_trail_signal *signal)
 	tally.moment++;
 }
 
-static struct CPUState *current_cpu(void)
-{
-	return debug_qemu->current();
-}
-
 static void before_fork(void)
 {
 	follows_child = *forks && g_ascii_strtoull(forks + 1, NULL, 10) == calls_child_log();
@@ -113,6 +109,7 @@ static void after_fork_in_child(void)
 		_exit(0);
 	forks = strchrnul(forks + 1, ':');
 	tally.moment = 0;
+	journal_forked();
 }
 
 void debugger_install(struct debugger *debugger)
@@ -130,9 +127,10 @@ uint32_t debugger_prepare(const char *logs)
 		.take_chunk = tally_take_chunk,
 		.pause = on_pause,
 		.signal = on_signal,
-		.current_cpu = current_cpu,
 		.map_shared = shared_memory_map,
 		.memory_call = shared_memory_call,
+		.view = shared_memory_view,
+		.follow_turn = journal_catch_up,
 	};
 
 	debugger_install(&debugger);
@@ -154,4 +152,5 @@ void debugger_attach(void)
 	if (!debug_qemu)
 		plugin_die(
 			"only the QEMU of this release of qtrail can show a replay to a debugger");
+	plugin.debugger->current_cpu = debug_qemu->current;
 }

@@ -77,8 +77,7 @@ static void report(int error, const void *bytes, size_t size)
 
 	g_byte_array_append(packet, (const guint8 *)&head, sizeof(head));
 	g_byte_array_append(packet, bytes, (guint)MIN(size, REPLAY_PIECE));
-	if (TEMP_FAILURE_RETRY(send(REPLAY_SOCKET, packet->data, packet->len, MSG_NOSIGNAL)) < 0)
-		_exit(0);
+	channel_tell(packet->data, packet->len);
 }
 
 /* A page that either side has written since a fork has cost that side a fault, if it is small. */

@@ -8,17 +8,19 @@
 
 #include "plugin/capture/guest.h"
 #include "plugin/debug/orders.h"
+#include "plugin/debug/views.h"
 #include "plugin/replay/objects.h"
+#include "wire/sharers.h"
 
 #define LARGEST_PAGE UINT64_C(65536)
 #define LARGEST_WINDOW (UINT64_C(16) << 20)
 
-/* An anonymous mapping that is still where it was made. */
+/* Where in the file an anonymous area lies. */
 struct anonymous {
-	uint64_t address, length, place;
+	uint64_t place, length;
 };
 
-static GArray *anonymous;
+static GHashTable *anonymous; /* by area */
 static uint64_t next_place = REPLAY_ANONYMOUS_PLACE;
 /* By their places in the file. One that has not changed stays shared with earlier copies. */
 static GHashTable *pages;
@@ -113,44 +115,61 @@ static void restore(void)
 		g_hash_table_foreach(pages, restore_if_hole, NULL);
 }
 
-void shared_memory_map(struct qemu_trail_mapping *mapping, bool is_anonymous)
+void shared_memory_map(struct qemu_trail_mapping *mapping, uint64_t area)
 {
 	if (!plugin.debugger->shares_memory) {
 		plugin.debugger->shares_memory = true;
-		anonymous = g_array_new(false, false, sizeof(struct anonymous));
+		anonymous = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		pages = new_pages();
 		restore();
 	}
-	if (!is_anonymous)
+	if (area <= REPLAY_SHARED_OBJECTS)
 		return;
-	const struct anonymous added = { mapping->address, mapping->length, next_place };
-
-	if (added.length >= REPLAY_SHARED_BYTES - next_place)
+	if (mapping->length >= REPLAY_SHARED_BYTES - next_place)
 		plugin_die("the guest has mapped more shared memory than a debugger has room for");
-	g_array_append_val(anonymous, added);
-	next_place += (added.length + LARGEST_PAGE - 1) / LARGEST_PAGE * LARGEST_PAGE;
+	const struct anonymous added = { next_place, (mapping->length + LARGEST_PAGE - 1) /
+							     LARGEST_PAGE * LARGEST_PAGE };
+
+	g_hash_table_insert(anonymous, GSIZE_TO_POINTER(area), g_memdup2(&added, sizeof(added)));
+	next_place += added.length;
 	mapping->fd = objects_descriptor();
 	mapping->offset = added.place;
 }
 
-/* What is unmapped whole is freed. What is moved may have two addresses, and is kept for good. */
 void shared_memory_call(const char *name, const uint64_t *args)
 {
-	uint64_t address = guest_word(args[0]), length = guest_word(args[1]);
-
 	is_wiped_on_fork |= strcmp(name, "madvise") == 0 && args[2] == MADV_WIPEONFORK;
-	for (guint i = anonymous ? anonymous->len : 0; i--;) {
-		const struct anonymous *each = &g_array_index(anonymous, struct anonymous, i);
-		bool is_freed = strcmp(name, "munmap") == 0 && each->address >= address &&
-				each->address + each->length <= address + length;
+}
 
-		if (is_freed)
-			clear(each->place, each->length);
-		if (is_freed ||
-		    (strcmp(name, "mremap") == 0 && address < each->address + each->length &&
-		     each->address <= address + length))
-			g_array_remove_index_fast(anonymous, i);
-	}
+static void free_if_anonymous(uint64_t area)
+{
+	const struct anonymous *found = g_hash_table_lookup(anonymous, GSIZE_TO_POINTER(area));
+
+	if (found)
+		clear(found->place, found->length);
+	g_hash_table_remove(anonymous, GSIZE_TO_POINTER(area));
+}
+
+void shared_memory_view(struct shared_view view)
+{
+	views_replace(view, free_if_anonymous);
+}
+
+uint8_t *shared_memory_open_page(uint64_t area, uint64_t offset)
+{
+	const struct anonymous *found = g_hash_table_lookup(anonymous, GSIZE_TO_POINTER(area));
+
+	if (found && offset >= found->length)
+		return NULL;
+	uint64_t place = found ? found->place + offset : object_place(area, offset, JOURNAL_PAGE);
+	uint64_t within = place % (uint64_t)getpagesize();
+
+	return open_window(place - within, within + JOURNAL_PAGE, 0) + within;
+}
+
+void shared_memory_close_page(uint8_t *page)
+{
+	munmap(page - (uintptr_t)page % (uintptr_t)getpagesize(), (size_t)getpagesize());
 }
 
 static void keep_on_fork(void *unused, uint64_t start, uint64_t end, unsigned protection)

@@ -10,8 +10,13 @@
 #include "plugin/replay/channel.h"
 
 /* As in struct debugger. */
-void shared_memory_map(struct qemu_trail_mapping *mapping, bool is_anonymous);
+void shared_memory_map(struct qemu_trail_mapping *mapping, uint64_t area);
 void shared_memory_call(const char *name, const uint64_t *args);
+void shared_memory_view(struct shared_view view);
+
+/* A JOURNAL_PAGE of an area that is mapped, to be written; or NULL if the area ends before it. */
+uint8_t *shared_memory_open_page(uint64_t area, uint64_t offset);
+void shared_memory_close_page(uint8_t *page);
 
 void shared_memory_before_copy(void);
 void shared_memory_in_copy(void);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plugin/debug/tally.h"
 
+#include <string.h>
+
 #include <qtrail/walk.h>
 
 #include "plugin/capture/block.h"
@@ -13,6 +15,7 @@ static struct {
 	struct debug_watch *each;
 	size_t count;
 	uint64_t low, span; /* no access that begins outside these touches any */
+	void (*see_store)(uint64_t moment, uint64_t address, uint64_t size); /* or NULL */
 } watched;
 
 #define GROUP 8 /* words that are counted at once */
@@ -44,6 +47,14 @@ void tally_watch(const struct debug_order *order, const struct debug_watch *watc
 	watched = (__typeof__(watched)){ *order, g_memdup2(watches, count * sizeof(*watches)),
 					 count, low, last - low };
 	tally.hit = (struct debug_hit){ 0 };
+}
+
+void tally_follow_stores(uint64_t address, uint64_t size,
+			 void (*see)(uint64_t moment, uint64_t address, uint64_t size))
+{
+	tally_watch(&(struct debug_order){ 0 },
+		    &(struct debug_watch){ address, size, DEBUG_STORES }, size > 0);
+	watched.see_store = see;
 }
 
 static uint32_t length_of(uint32_t id)
@@ -154,7 +165,9 @@ static void consider(const struct search *search, uint64_t moment, uint64_t addr
 	const struct debug_watch *watch =
 		watch_on(address, size, is_store ? DEBUG_STORES : DEBUG_LOADS);
 
-	if (watch && wants_hit(search->tid))
+	if (watch && watched.see_store)
+		watched.see_store(moment, address, size);
+	else if (watch && wants_hit(search->tid))
 		tally.hit = (struct debug_hit){ moment, MAX(address, watch->address), search->tid,
 						(uint32_t)watch->accesses };
 }
@@ -186,8 +199,10 @@ static bool is_exception(const struct note *note)
 
 static bool changes_memory(const struct note *note)
 {
-	return note->kind == QT_EVENT_SYSTEM_WRITE || note->kind == QT_EVENT_MAP ||
-	       note->kind == QT_EVENT_UNMAP || note->kind == QT_EVENT_DISCARD;
+	bool replaces = note->kind == QT_EVENT_MAP || note->kind == QT_EVENT_UNMAP ||
+			note->kind == QT_EVENT_DISCARD;
+
+	return note->kind == QT_EVENT_SYSTEM_WRITE || (replaces && !watched.see_store);
 }
 
 /* Returns how many exceptions they tell of. */
@@ -282,4 +297,26 @@ void tally_take_chunk(struct stream *stream)
 		g_array_unref(search.sites);
 	}
 	tally.moment += count_insns(words, stream->cursor->word);
+}
+
+/* Of all who write between two moments, the last to change the watched bytes is named. */
+void tally_take_other_write(const struct other_write *write)
+{
+	const struct debug_watch *watch = watch_on(write->address, write->size, DEBUG_STORES);
+	struct debug_hit *hit = &tally.hit;
+
+	if (!watch)
+		return;
+	uint64_t start = MAX(write->address, watch->address), skipped = start - write->address;
+	uint64_t size = MIN(write->size - skipped, watch->size - (start - watch->address));
+	bool is_known = hit->accesses && hit->moment == tally.moment - 1 &&
+			hit->address - watch->address < watch->size;
+
+	if (!is_known && !wants_hit(write->tid))
+		return;
+	if (!is_known)
+		*hit = (struct debug_hit){ tally.moment - 1, start, write->tid,
+					   (uint32_t)watch->accesses };
+	if (memcmp(write->before + skipped, write->after + skipped, size) != 0)
+		hit->writer = write->writer;
 }

@@ -117,7 +117,7 @@ static void on_signal(struct qemu_trail_cursor *cursor, const struct qemu_trail_
 	if (signal->synchronous)
 		settle_trap(stream, QEMU_TRAIL_FAULTED);
 	settle_at(stream, note.address);
-	if (plugin.debugger)
+	if (plugin.debugger && plugin.debugger->signal)
 		plugin.debugger->signal(signal);
 	registers_flush(stream);
 	stream_note(stream, BETWEEN_BLOCKS, note, NULL);

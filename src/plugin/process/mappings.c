@@ -94,7 +94,7 @@ static guint split_at(uint64_t address)
 static bool continues(const struct span *span, const struct span *next)
 {
 	return span->name == next->name && span->region.end == next->region.start &&
-	       span->region.inode == next->region.inode &&
+	       span->region.inode == next->region.inode && span->region.area == next->region.area &&
 	       span->region.protection == next->region.protection &&
 	       span->region.wiped_on_fork == next->region.wiped_on_fork;
 }
@@ -202,6 +202,9 @@ void mappings_add(struct stream *stream, const struct region *region)
 		.value = region->end - region->start,
 	};
 
+	if (plugin.debugger)
+		plugin.debugger->view((struct shared_view){ region->start, region->end,
+							    region->area, region->area_offset });
 	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
 }
 
@@ -212,6 +215,8 @@ void mappings_remove(struct stream *stream, uint64_t start, uint64_t end)
 	pthread_mutex_lock(&plugin.lock);
 	punch(start, end);
 	pthread_mutex_unlock(&plugin.lock);
+	if (plugin.debugger)
+		plugin.debugger->view((struct shared_view){ start, end });
 	stream_note(stream, BETWEEN_BLOCKS, note, NULL);
 }
 

@@ -15,6 +15,7 @@ struct region {
 	uint64_t identity; /* of an ELF file, or 0 */
 	uint32_t input; /* that holds that file, in a recording or a replay */
 	uint32_t object; /* in a recording, the shared one that it shows; or 0 */
+	uint64_t area, area_offset; /* in a replay, as in struct shared_view */
 };
 
 /* Drop what lies below @start. */
@@ -22,6 +23,7 @@ static inline void region_trim_start(struct region *region, uint64_t start)
 {
 	if (start > region->start) {
 		region->offset += region->is_file ? start - region->start : 0;
+		region->area_offset += start - region->start;
 		region->start = start;
 	}
 }

@@ -82,6 +82,12 @@ static uint64_t anonymous_flag(void)
 	return target_is("alpha") || target_is("hppa") ? 0x10 : 0x20;
 }
 
+static void take_latest_area(struct region *region)
+{
+	region->area = backing_latest_view().area;
+	region->area_offset = backing_latest_view().offset;
+}
+
 static void mapped(struct stream *stream, uint64_t start, const uint64_t *args, uint64_t offset)
 {
 	struct region region = {
@@ -92,6 +98,7 @@ static void mapped(struct stream *stream, uint64_t start, const uint64_t *args, 
 	};
 
 	if (args[3] & anonymous_flag()) {
+		take_latest_area(&region);
 		add_fresh(stream, &region);
 		return;
 	}
@@ -107,6 +114,7 @@ static void mapped(struct stream *stream, uint64_t start, const uint64_t *args, 
 	region.identity = identity_of_descriptor((int)args[4]);
 	region.object = backing_latest_object();
 	region_exchange(&region);
+	take_latest_area(&region);
 	mappings_add(stream, &region);
 	mapped_files_add(&status);
 }
@@ -298,6 +306,7 @@ static void attached(struct stream *stream, uint64_t id, uint64_t flags, uint64_
 		.name = "[shm]",
 	};
 
+	take_latest_area(&region);
 	g_hash_table_insert(segment_ends, GSIZE_TO_POINTER(address), GSIZE_TO_POINTER(region.end));
 	mappings_add(stream, &region);
 }

@@ -29,6 +29,7 @@ enum {
 
 static GHashTable *inputs; /* by identity */
 static uint32_t latest_object;
+static struct shared_view latest_view;
 
 uint32_t backing_input(uint64_t identity)
 {
@@ -39,6 +40,11 @@ uint32_t backing_input(uint64_t identity)
 uint32_t backing_latest_object(void)
 {
 	return latest_object;
+}
+
+struct shared_view backing_latest_view(void)
+{
+	return latest_view;
 }
 
 /* An ELF file is stored whole, for its symbols. */
@@ -139,6 +145,17 @@ static int borrow_copy(const uint64_t *numbers)
 	return fd;
 }
 
+static struct shared_view view_of(const uint64_t *numbers)
+{
+	static uint32_t serial;
+
+	if (numbers[BACKING] == BACKING_ANONYMOUS)
+		return (struct shared_view){ .area = (uint64_t)log_number() << 32 | serial++ };
+	return (struct shared_view){ .area = numbers[BACKING] == BACKING_OBJECT ? numbers[NUMBER]
+										: 0,
+				     .offset = numbers[OFFSET] };
+}
+
 static void find_mapping(struct qemu_trail_mapping *mapping)
 {
 	if (log_has_next(LOG_TURN))
@@ -149,9 +166,9 @@ static void find_mapping(struct qemu_trail_mapping *mapping)
 	mapping->address = numbers[ADDRESS];
 	mapping->offset = numbers[OFFSET];
 	mapping->fd = -1;
-	if (plugin.debugger && mapping->shared &&
-	    (numbers[BACKING] == BACKING_OBJECT || numbers[BACKING] == BACKING_ANONYMOUS))
-		plugin.debugger->map_shared(mapping, numbers[BACKING] == BACKING_ANONYMOUS);
+	latest_view = mapping->shared ? view_of(numbers) : (struct shared_view){ 0 };
+	if (latest_view.area && plugin.debugger && plugin.debugger->map_shared)
+		plugin.debugger->map_shared(mapping, latest_view.area);
 	if (numbers[BACKING] == BACKING_FAILED) {
 		mapping->error = (int)numbers[NUMBER];
 	} else if (numbers[BACKING] == BACKING_FILE) {

@@ -14,4 +14,7 @@ uint32_t backing_input(uint64_t identity);
 /* The object that was mapped last, or 0 if that was something else. */
 uint32_t backing_latest_object(void);
 
+/* A replay. The area and the offset of what was mapped last. */
+struct shared_view backing_latest_view(void);
+
 #endif

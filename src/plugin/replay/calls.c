@@ -295,7 +295,7 @@ void calls_end(void)
 		if (log_has_next(LOG_LEAVE)) {
 			log_take(LOG_LEAVE);
 			stream_publish(this_stream, 0);
-			shared_turn_follow(0);
+			shared_turn_follow(0, 0);
 		}
 	}
 }

@@ -41,8 +41,7 @@ static ssize_t converse(const struct replay_request *request, struct msghdr *rep
 	return size;
 }
 
-/* Returns how many bytes came. @bytes and @fd are NULL unless the reply is to have them. */
-static size_t ask(struct replay_request request, void *bytes, int *fd)
+size_t channel_ask(struct replay_request request, void *bytes, int *fd)
 {
 	struct replay_reply reply = { 0 };
 	struct iovec parts[] = { { &reply, sizeof(reply) }, { bytes, bytes ? REPLAY_PIECE : 0 } };
@@ -67,10 +66,16 @@ static size_t ask(struct replay_request request, void *bytes, int *fd)
 	return (size_t)size - sizeof(reply);
 }
 
+void channel_tell(const void *packet, size_t size)
+{
+	if (TEMP_FAILURE_RETRY(send(REPLAY_SOCKET, packet, size, MSG_NOSIGNAL)) < 0)
+		_exit(0);
+}
+
 size_t channel_read_log(uint32_t number, uint64_t offset, void *bytes)
 {
-	return ask((struct replay_request){ REPLAY_READ_LOG, number, .offset = offset }, bytes,
-		   NULL);
+	return channel_ask((struct replay_request){ REPLAY_READ_LOG, number, .offset = offset },
+			   bytes, NULL);
 }
 
 int channel_open_file(uint64_t number)
@@ -79,7 +84,7 @@ int channel_open_file(uint64_t number)
 
 	if (number > UINT32_MAX)
 		replay_is_damaged("they name a file that is not there");
-	ask((struct replay_request){ REPLAY_OPEN_FILE, (uint32_t)number }, NULL, &fd);
+	channel_ask((struct replay_request){ REPLAY_OPEN_FILE, (uint32_t)number }, NULL, &fd);
 	return fd;
 }
 
@@ -87,13 +92,13 @@ int channel_open_shared(void)
 {
 	int fd;
 
-	ask((struct replay_request){ REPLAY_OPEN_SHARED }, NULL, &fd);
+	channel_ask((struct replay_request){ REPLAY_OPEN_SHARED }, NULL, &fd);
 	return fd;
 }
 
 void channel_start(uint32_t log, uint32_t slot)
 {
-	ask((struct replay_request){ REPLAY_START, log, slot }, NULL, NULL);
+	channel_ask((struct replay_request){ REPLAY_START, log, slot }, NULL, NULL);
 }
 
 void replay_name_limit(const char *name, const char *format, ...)

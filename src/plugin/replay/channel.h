@@ -23,6 +23,10 @@ size_t channel_read_log(uint32_t number, uint64_t offset, void *bytes);
 int channel_open_file(uint64_t number);
 int channel_open_shared(void);
 void channel_start(uint32_t log, uint32_t slot);
+/* Any request. Returns how many bytes came. @bytes and @fd are NULL unless the reply has them. */
+size_t channel_ask(struct replay_request request, void *bytes, int *fd);
+/* Under a debugger: send what has no reply. */
+void channel_tell(const void *packet, size_t size);
 
 /* A recording tells the user of something that a replay will lack. */
 void replay_name_limit(const char *name, const char *format, ...) QT_PRINTF(2, 3);

@@ -46,7 +46,7 @@ void follow_turn(void)
 {
 	struct log_record turn = log_take(LOG_TURN);
 
-	shared_turn_follow((uint32_t)turn.numbers[1]);
+	shared_turn_follow((uint32_t)turn.numbers[1], (int32_t)turn.numbers[0]);
 	objects_catch_up();
 	if (!turns_give((int32_t)turn.numbers[0]))
 		replay_departs("it has no thread %d", (int32_t)turn.numbers[0]);

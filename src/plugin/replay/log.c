@@ -142,7 +142,7 @@ const struct log_record *log_peek(void)
 void log_end_process(void)
 {
 	counters_publish(true);
-	shared_turn_follow(0);
+	shared_turn_follow(0, 0);
 	_exit(0);
 }
 

@@ -97,30 +97,59 @@ uint64_t object_place(uint64_t object, uint64_t offset, uint64_t size)
 	return (object - 1) * OBJECT_BYTES + offset;
 }
 
-/* With no @bytes, it becomes zeros. */
+/* With no @bytes, it becomes zeros, up to the end of a page. */
 static void change(uint64_t object, uint64_t offset, const void *bytes, size_t size)
 {
-	void *window = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, objects_descriptor(),
-			    (off_t)object_place(object, offset, size));
+	uint64_t place = object_place(object, offset, size), page = (uint64_t)getpagesize();
+	size_t within = place % page, rest = MIN(-place % page, size);
 
-	if (window == MAP_FAILED || (!bytes && madvise(window, size, MADV_REMOVE)))
+	if (!size)
+		return;
+	if (plugin.debugger && plugin.debugger->change_object)
+		plugin.debugger->change_object(object, offset, bytes, size);
+	uint8_t *window = mmap(NULL, within + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			       objects_descriptor(), (off_t)(place - within));
+
+	if (window == MAP_FAILED ||
+	    (!bytes && madvise(window + within + rest, size - rest, MADV_REMOVE)))
 		plugin_die("the replay cannot fill its shared memory: %s", strerror(errno));
 	if (bytes)
-		memcpy(window, bytes, size);
-	munmap(window, size);
+		memcpy(window + within, bytes, size);
+	else
+		memset(window + within, 0, rest);
+	munmap(window, within + size);
+}
+
+/* Only what is not filled again is cleared, so that each byte changes at most once. */
+static void replay_object_log(void)
+{
+	const struct log_record range = log_take(LOG_CLEAR);
+	uint64_t object = range.numbers[0], next = range.numbers[1];
+
+	while (log_has_next(LOG_FILL)) {
+		const struct log_record fill = log_take(LOG_FILL);
+
+		change(object, next, NULL, fill.numbers[1] - next);
+		change(object, fill.numbers[1], fill.bytes, fill.size);
+		next = fill.numbers[1] + fill.size;
+	}
+	change(object, next, NULL, range.numbers[1] + range.numbers[2] - next);
+}
+
+static void replace_pages(void)
+{
+	const struct log_record record = log_take(LOG_REPLACE);
+
+	if (!rerun->replace(record.numbers[0], record.bytes, record.size))
+		replay_departs("it has no file mapped where the recording's changed");
 }
 
 void objects_catch_up(void)
 {
-	while (log_has_next(LOG_CLEAR) || log_has_next(LOG_FILL) || log_has_next(LOG_REPLACE)) {
-		struct log_record record = log_take(log_peek()->kind);
-		const uint64_t *numbers = record.numbers;
-
-		if (record.kind == LOG_CLEAR)
-			change(numbers[0], numbers[1], NULL, numbers[2]);
-		else if (record.kind == LOG_FILL)
-			change(numbers[0], numbers[1], record.bytes, record.size);
-		else if (!rerun->replace(numbers[0], record.bytes, record.size))
-			replay_departs("it has no file mapped where the recording's changed");
+	while (log_has_next(LOG_CLEAR) || log_has_next(LOG_REPLACE)) {
+		if (log_has_next(LOG_CLEAR))
+			replay_object_log();
+		else
+			replace_pages();
 	}
 }

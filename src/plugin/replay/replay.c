@@ -223,7 +223,7 @@ void replay_forked(void)
 void replay_process_ends(void)
 {
 	if (plugin_replays())
-		shared_turn_follow(0);
+		shared_turn_follow(0, 0);
 	else if (plugin_records())
 		shared_turn_runs_guest(false);
 }
@@ -253,6 +253,6 @@ bool replay_execs(uint32_t *log)
 
 void replay_start(uint32_t log, uint32_t slot)
 {
-	shared_turn_follow(0);
+	shared_turn_follow(0, 0);
 	channel_start(log, slot);
 }

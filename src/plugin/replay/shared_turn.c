@@ -107,15 +107,12 @@ static void await(uint32_t number)
 	}
 }
 
-void shared_turn_follow(uint32_t number)
+void shared_turn_follow(uint32_t number, int32_t tid)
 {
 	if (number == followed)
 		return;
-	/* No other process runs under a debugger. */
 	if (plugin.debugger) {
-		if (number && plugin.debugger->shares_memory)
-			plugin_die("from here on the process shares memory with another, which a "
-				   "debugger cannot follow yet; `qtrail history` can");
+		plugin.debugger->follow_turn(number, tid);
 		followed = number;
 		return;
 	}
@@ -126,6 +123,11 @@ void shared_turn_follow(uint32_t number)
 	followed = number;
 	if (number)
 		await(number);
+}
+
+uint32_t shared_turn_followed(void)
+{
+	return followed;
 }
 
 void shared_turn_forked(void)

@@ -19,8 +19,13 @@ bool shared_turn_is_awaited(void);
 /* Say whether this thread is about to run the guest's code. It need not hold the turn. */
 void shared_turn_runs_guest(bool runs);
 
-/* A replay: end the turn that this process has, and wait for that with @number, unless it is 0. */
-void shared_turn_follow(uint32_t number);
+/*
+ * A replay: end the turn that this process has. Then, unless @number is 0, wait for that turn,
+ * which begins with thread @tid.
+ */
+void shared_turn_follow(uint32_t number, int32_t tid);
+/* The one that it has, or 0. */
+uint32_t shared_turn_followed(void);
 
 void shared_turn_forked(void);
 

@@ -1,6 +1,6 @@
 /* How long work tells of itself, and learns that it is to stop. */
-#ifndef DEBUG_PROGRESS_H
-#define DEBUG_PROGRESS_H
+#ifndef BASE_PROGRESS_H
+#define BASE_PROGRESS_H
 
 #include <stdbool.h>
 #include <stdint.h>
