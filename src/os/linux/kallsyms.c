@@ -219,7 +219,8 @@ static size_t find_first_symbol(const struct table *table)
 		for (uint32_t i = 0; i < table->count; i += stride) {
 			uint32_t byte = number_at(table, distance + offset_of(table, i), 1);
 
-			score += byte && byte == last;
+			/* With no branch on the byte, many loads can miss the cache at once. */
+			score += (byte != 0) & (byte == last);
 			last = byte;
 		}
 		if (score > best_score) {

@@ -30,6 +30,7 @@
 #include "speedups-vectors.c.inc"
 
 unsigned speedups = ~0u, codegen_speedups = ~0u, host_speedups;
+unsigned machine_speedups = ~0u;
 
 /* QTRAIL_QEMU_VERIFY=1 checks each block that a speed-up leads to. */
 static bool verifying;
@@ -63,9 +64,11 @@ static void __attribute__((constructor)) read_switches(void)
     static const char *const codegen_names[] = { "resident", "keep", "branch",
                                                  "operand", NULL };
     static const char *const host_names[] = { "floats", "vectors", NULL };
+    static const char *const machine_names[] = { "tlb", "stores", NULL };
 
     speedups &= ~switched_off(names);
     codegen_speedups &= ~switched_off(codegen_names);
+    machine_speedups &= ~switched_off(machine_names);
     host_speedups = host_has_arithmetic() ? ~switched_off(host_names) : 0;
     if (host_speedups & HOST_VECTORS) {
         replace_vector_helpers();
@@ -74,21 +77,12 @@ static void __attribute__((constructor)) read_switches(void)
 }
 
 /* tb_jmp_cache_hash_func(), times the size of an entry. */
-static void gen_cache_offset(TCGv_i64 offset, TCGv_i64 pc, TCGv_i64 scratch)
+static void gen_cache_offset(TCGv_i64 offset, TCGv_i64 pc)
 {
     QEMU_BUILD_BUG_ON(sizeof_field(CPUJumpCache, array[0]) != 16);
-#ifdef CONFIG_USER_ONLY
     tcg_gen_shri_i64(offset, pc, TB_JMP_CACHE_BITS);
     tcg_gen_xor_i64(offset, offset, pc);
     tcg_gen_andi_i64(offset, offset, TB_JMP_CACHE_SIZE - 1);
-#else
-    tcg_gen_shri_i64(offset, pc, TARGET_PAGE_BITS - TB_JMP_PAGE_BITS);
-    tcg_gen_xor_i64(offset, offset, pc);
-    tcg_gen_shri_i64(scratch, offset, TARGET_PAGE_BITS - TB_JMP_PAGE_BITS);
-    tcg_gen_andi_i64(scratch, scratch, TB_JMP_PAGE_MASK);
-    tcg_gen_andi_i64(offset, offset, TB_JMP_ADDR_MASK);
-    tcg_gen_or_i64(offset, offset, scratch);
-#endif
     tcg_gen_shli_i64(offset, offset, 4);
 }
 
@@ -112,7 +106,7 @@ static void gen_cached_jump(TCGv_i64 pc, TCGv_i64 flags, TCGv_i64 cs_base,
     gen_differs((TCGv_i64)tcg_env, CPU_OFFSET(breakpoints.tqh_first),
                 tcg_constant_i64(0), t, miss);
 #endif
-    gen_cache_offset(p, pc, t);
+    gen_cache_offset(p, pc);
     tcg_gen_ld_i64(t, tcg_env, CPU_OFFSET(tb_jmp_cache));
     tcg_gen_add_i64(p, p, t);
     gen_differs(p, offsetof(CPUJumpCache, array[0].pc), pc, t, miss);
