@@ -4,11 +4,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/destination.h"
 #include "catalog/cuts.h"
 #include "store/frame.h"
 
 #define CATALOG_FRAME_SIZE (4U << 20)
+/* Each of these takes about as long as a piece of the packer's. */
+#define BYTES_AT_ONCE (256U << 10)
+#define PATHS_AT_ONCE 256
 
 static int out_of_memory(struct qt_error *error)
 {
@@ -37,6 +41,17 @@ static int write_failed(struct appender *appender, struct qt_error *error)
 		       full ? "; make room, or record less with --events, --only or --last" : "");
 }
 
+static bool write_body(const struct appender *appender, const struct sink *body)
+{
+	for (size_t done = 0; done < body->size; done += BYTES_AT_ONCE) {
+		packer_give_way(&appender->packer);
+		if (!write_all(appender->fd, body->data + done,
+			       MIN_OF(body->size - done, BYTES_AT_ONCE)))
+			return false;
+	}
+	return true;
+}
+
 /* Write @draft, and empty it. */
 static int put_frame(struct appender *appender, enum frame_kind kind, struct draft *draft,
 		     struct qt_error *error)
@@ -61,7 +76,7 @@ static int put_frame(struct appender *appender, enum frame_kind kind, struct dra
 			       appender->path, LIMIT_FRAME_SIZE >> 20);
 	frame_seal(start, kind, &draft->body, appender->size);
 	if (!write_all(appender->fd, start->data, start->size) ||
-	    !write_all(appender->fd, draft->body.data, draft->body.size))
+	    !write_body(appender, &draft->body))
 		return write_failed(appender, error);
 	appender->last_frame = appender->size;
 	appender->size += start->size + draft->body.size;
@@ -131,6 +146,8 @@ int appender_add(struct appender *appender, struct draft *data, struct qt_error 
 	describe_entities(&appender->describer);
 	for (size_t i = 0; i < count && !result; i++) {
 		paths[i] = describe_path(&appender->describer, paths[i]);
+		if ((i + 1) % PATHS_AT_ONCE == 0)
+			packer_give_way(&appender->packer);
 		if (packer_size(&appender->packer) >= CATALOG_FRAME_SIZE)
 			result = put_catalog(appender, error);
 	}

@@ -37,7 +37,7 @@ struct encoder {
 	uint32_t events;
 	bool system, physical;
 	size_t frame_size;
-	struct packer packer; /* only its sections are used */
+	struct packer packer;
 	struct stream_state *streams;
 	size_t stream_capacity;
 	struct sites sites;
@@ -56,7 +56,7 @@ struct encoder {
 	struct sparse_writer steps, addresses, values, physicals;
 };
 
-static bool begin_frame(struct encoder *encoder)
+bool encoder_begin_frame(struct encoder *encoder)
 {
 	struct sink *sections = encoder->packer.sections;
 
@@ -94,7 +94,7 @@ struct encoder *encoder_new(const struct qt_trace *trace, size_t frame_size, boo
 	if (info->events & QT_REGS)
 		encoder->changes = change_encoder_new(trace, encoder->packer.sections);
 	if (encoder->trainer && (encoder->changes || !(info->events & QT_REGS)) &&
-	    begin_frame(encoder))
+	    encoder_begin_frame(encoder))
 		return encoder;
 	encoder_free(encoder);
 	return NULL;
@@ -321,16 +321,15 @@ static bool write_rules(struct encoder *encoder)
 	return true;
 }
 
-bool encoder_close(struct encoder *encoder, struct packer *packer, struct draft *draft)
+struct packer *encoder_close(struct encoder *encoder, struct draft *draft)
 {
 	if ((encoder->events & QT_MEM) && !write_rules(encoder))
-		return false;
+		return NULL;
 	for (size_t node = 1; node < encoder->graph.node_count; node++)
 		sink_bytes(&draft->paths, &encoder->graph.nodes[node].path, sizeof(uint32_t));
 	graph_write(&encoder->graph, &encoder->packer.sections[SECTION_EDGES]);
 	summary_write(&encoder->summary, &draft->fields);
-	packer_swap_sections(packer, &encoder->packer);
-	return begin_frame(encoder);
+	return &encoder->packer;
 }
 
 bool encoder_is_empty(const struct encoder *encoder)

@@ -17,8 +17,13 @@ void encoder_free(struct encoder *encoder);
  * failed, the encoder can only be freed.
  */
 int encoder_add(struct encoder *encoder, const struct qt_chunk *chunk);
-/* Put the frame, all but its nodes, into @packer and @draft, which are empty, and begin another. */
-bool encoder_close(struct encoder *encoder, struct packer *packer, struct draft *draft);
+/*
+ * End the frame, and put its fields and paths in @draft. Returns the packer that has its sections,
+ * or NULL if out of memory. The caller empties that, and then begins the next frame.
+ */
+struct packer *encoder_close(struct encoder *encoder, struct draft *draft);
+/* False if out of memory. */
+bool encoder_begin_frame(struct encoder *encoder);
 
 bool encoder_is_empty(const struct encoder *encoder);
 bool encoder_is_full(const struct encoder *encoder);

@@ -1,6 +1,12 @@
 #include "store/pack.h"
 
+#include <sched.h>
 #include <zstd.h>
+
+#include "base/array.h"
+
+/* This much takes a tenth of a millisecond. It also gets entropy tables of its own. */
+#define PIECE_SIZE (32U << 10)
 
 void draft_clear(struct draft *draft)
 {
@@ -39,24 +45,60 @@ static ZSTD_CCtx *new_context(bool dense, int threads)
 	return context;
 }
 
-/* Append @raw to the draft as section @id, and empty it. */
-static bool pack_section(ZSTD_CCtx *context, int id, struct sink *raw, struct draft *draft)
+/* Append section @id up to @end, where zstd ends a block. */
+static bool compress_to(struct packer *packer, int id, size_t end, struct sink *body)
 {
-	size_t room = ZSTD_compressBound(raw->size);
-	uint8_t *packed = sink_room(&draft->body, room);
+	const struct sink *raw = &packer->sections[id];
+	ZSTD_EndDirective directive = end == raw->size ? ZSTD_e_end : ZSTD_e_flush;
+	ZSTD_inBuffer in = { raw->data, end, packer->taken };
+	size_t room = ZSTD_compressBound(end - packer->taken), left;
 
-	if (!packed)
-		return false;
-	size_t size = ZSTD_compress2(context, packed, room, raw->data, raw->size);
+	do {
+		ZSTD_outBuffer out = { sink_room(body, room), room };
 
-	if (ZSTD_isError(size))
-		return false;
-	draft->body.size += size;
+		if (!out.dst)
+			return false;
+		left = ZSTD_compressStream2(packer->context, &out, &in, directive);
+		body->size += out.pos;
+	} while (left && !ZSTD_isError(left));
+	packer->taken = end;
+	return !left;
+}
+
+static bool begin_section(struct packer *packer, int id, const struct draft *draft)
+{
+	if (!packer->context)
+		packer->context = new_context(packer->dense, packer->threads);
+	packer->start = draft->body.size;
+	return packer->context && !ZSTD_isError(ZSTD_CCtx_setPledgedSrcSize(
+					  packer->context, packer->sections[id].size));
+}
+
+static void end_section(struct packer *packer, int id, struct draft *draft)
+{
 	sink_number(&draft->directory, (uint64_t)id);
-	sink_number(&draft->directory, size);
-	sink_number(&draft->directory, raw->size);
-	raw->size = 0;
-	return true;
+	sink_number(&draft->directory, draft->body.size - packer->start);
+	sink_number(&draft->directory, packer->sections[id].size);
+	packer->sections[id].size = packer->taken = 0;
+}
+
+bool packer_advance(struct packer *packer, struct draft *draft)
+{
+	int id = 0;
+
+	while (id < SECTION_COUNT && !packer->sections[id].size && !packer->sections[id].failed)
+		id++;
+	if (id == SECTION_COUNT || draft->body.failed)
+		return false;
+	const struct sink *raw = &packer->sections[id];
+	size_t end = packer->dense ? raw->size : MIN_OF(raw->size, packer->taken + PIECE_SIZE);
+
+	if (raw->failed || (!packer->taken && !begin_section(packer, id, draft)) ||
+	    !compress_to(packer, id, end, &draft->body))
+		draft->body.failed = true;
+	else if (end == raw->size)
+		end_section(packer, id, draft);
+	return !draft->body.failed;
 }
 
 size_t packer_size(const struct packer *packer)
@@ -68,27 +110,35 @@ size_t packer_size(const struct packer *packer)
 	return size;
 }
 
-void packer_swap_sections(struct packer *a, struct packer *b)
+void packer_hand_over(struct packer *from, struct packer *to)
 {
-	for (int id = 0; id < SECTION_COUNT; id++) {
-		struct sink section = a->sections[id];
+	ZSTD_CCtx *spare = to->context;
 
-		a->sections[id] = b->sections[id];
-		b->sections[id] = section;
+	for (int id = 0; id < SECTION_COUNT; id++) {
+		struct sink empty = to->sections[id];
+
+		to->sections[id] = from->sections[id];
+		from->sections[id] = empty;
 	}
+	if (!from->taken)
+		return;
+	to->context = from->context;
+	to->taken = from->taken;
+	to->start = from->start;
+	from->context = spare;
+	from->taken = 0;
+}
+
+void packer_give_way(const struct packer *packer)
+{
+	if (packer->awaited && !*packer->awaited)
+		sched_yield();
 }
 
 bool packer_finish(struct packer *packer, struct draft *draft)
 {
-	if (!packer->context)
-		packer->context = new_context(packer->dense, packer->threads);
-	for (int id = 0; id < SECTION_COUNT; id++) {
-		struct sink *raw = &packer->sections[id];
-
-		if (!packer->context || raw->failed ||
-		    (raw->size && !pack_section(packer->context, id, raw, draft)))
-			return false;
-	}
+	while (packer_advance(packer, draft))
+		packer_give_way(packer);
 	return !draft->directory.failed && !draft->fields.failed && !draft->body.failed &&
 	       !draft->paths.failed;
 }

@@ -2,6 +2,8 @@
 #ifndef STORE_PACK_H
 #define STORE_PACK_H
 
+#include <stdatomic.h>
+
 #include "store/bytes.h"
 #include "store/format.h"
 
@@ -23,14 +25,25 @@ struct packer {
 	struct ZSTD_CCtx_s *context;
 	bool dense;
 	int threads; /* besides the caller's */
+	const atomic_bool *awaited; /* whether another thread waits for this one; may be NULL */
+	/* Of the section that is partly packed: its raw bytes so far, and its start in the body. */
+	size_t taken, start;
 };
 
 /* The bytes put into the sections since the last packer_finish(). */
 size_t packer_size(const struct packer *packer);
 
-void packer_swap_sections(struct packer *a, struct packer *b);
+/* Give the sections of @from, even if it has begun to pack them, to @to, which is empty. */
+void packer_hand_over(struct packer *from, struct packer *to);
 
-/* Append all sections to @draft, and begin anew. False if out of memory. */
+/* Let other threads have this core for a while, unless the packer is awaited or has no such flag.
+ */
+void packer_give_way(const struct packer *packer);
+
+/* Append the next piece of the sections to @draft. False if there is none, or on failure. */
+bool packer_advance(struct packer *packer, struct draft *draft);
+
+/* Append the rest of the sections to @draft, and begin anew. False if out of memory. */
 bool packer_finish(struct packer *packer, struct draft *draft);
 
 void packer_free(struct packer *packer);

@@ -22,6 +22,7 @@ struct trace_writer {
 	struct qt_trace *trace;
 	struct writer_opts opts;
 	struct encoder *encoder;
+	struct draft closing; /* the frame that has closed, until the storing thread takes it */
 	struct input_batch inputs;
 	struct qt_files *files; /* if the output is our own */
 	struct qt_error error; /* the first */
@@ -36,6 +37,7 @@ struct trace_writer {
 	struct spool spool; /* if opts.last */
 	struct qt_error storing_error;
 	bool storing; /* cleared to end the thread */
+	atomic_bool awaited; /* until then, it lets the guest and the encoder run first */
 	sem_t closed, stored;
 	pthread_t storer;
 
@@ -81,11 +83,30 @@ static void *store_frames(void *argument)
 	}
 }
 
-static void await_stored(struct trace_writer *writer)
+/* Meanwhile compress the frame that has closed, if it is in @packer, so that no core is idle. */
+static void await_stored(struct trace_writer *writer, struct packer *packer)
 {
-	wait_for_semaphore(&writer->stored);
+	writer->awaited = true;
+	while (sem_trywait(&writer->stored)) {
+		if (!packer || !packer_advance(packer, &writer->closing)) {
+			wait_for_semaphore(&writer->stored);
+			break;
+		}
+	}
+	writer->awaited = false;
 	if (!writer->error.code)
 		writer->error = writer->storing_error;
+}
+
+static void hand_over(struct trace_writer *writer, struct packer *packer)
+{
+	struct draft empty = writer->draft;
+
+	writer->draft = writer->closing;
+	writer->closing = empty;
+	packer_hand_over(packer, &writer->packer);
+	if (!encoder_begin_frame(writer->encoder))
+		qt_fail(&writer->error, QT_ENOMEM, "out of memory");
 }
 
 /* Inputs go first, so that all the data frames of a file that is cut short can be replayed. */
@@ -93,12 +114,16 @@ static void close_frames(struct trace_writer *writer, bool with_data)
 {
 	if (writer->error.code || (!with_data && !writer->inputs.count))
 		return;
-	await_stored(writer);
+	struct packer *packer = with_data ? encoder_close(writer->encoder, &writer->closing) : NULL;
+
+	if (with_data && !packer)
+		qt_fail(&writer->error, QT_ENOMEM, "out of memory");
+	/* The encoder's own packer is not a dense one. */
+	await_stored(writer, writer->opts.dense ? NULL : packer);
 	if (!writer->error.code && writer->inputs.count)
 		input_batch_close(&writer->inputs, &writer->input_packer, &writer->input_draft);
-	if (!writer->error.code && with_data &&
-	    !encoder_close(writer->encoder, &writer->packer, &writer->draft))
-		qt_fail(&writer->error, QT_ENOMEM, "out of memory");
+	if (!writer->error.code && packer)
+		hand_over(writer, packer);
 	sem_post(writer->error.code ? &writer->stored : &writer->closed);
 }
 
@@ -112,8 +137,9 @@ static void stop_storing(struct trace_writer *writer)
 {
 	if (!writer->storing)
 		return;
-	await_stored(writer);
+	await_stored(writer, NULL);
 	writer->storing = false;
+	writer->appender.packer.awaited = NULL;
 	sem_post(&writer->closed);
 	pthread_join(writer->storer, NULL);
 }
@@ -239,12 +265,14 @@ int writer_open(struct qt_trace *trace, const struct writer_opts *opts, struct t
 	sem_init(&writer->stored, 0, 0);
 	writer->packer.dense = opts->dense;
 	writer->packer.threads = opts->dense ? (int)MIN_OF(opts->spare_cores, MAX_THREADS) : 0;
+	writer->packer.awaited = &writer->awaited;
 	writer->input_packer = writer->packer;
 	writer->encoder = encoder_new(trace, frame_size_for(opts), opts->dense);
 	if (!writer->encoder)
 		qt_fail(&writer->error, QT_ENOMEM, "out of memory");
 	else
 		begin_file(writer);
+	writer->appender.packer.awaited = &writer->awaited;
 	wind_clock(writer);
 	if (!writer->error.code)
 		start_thread(writer, &writer->storer, store_frames, &writer->storing);
@@ -332,6 +360,7 @@ int writer_close(struct trace_writer *writer, struct qt_error *error)
 	appender_free(&writer->appender);
 	packer_free(&writer->packer);
 	packer_free(&writer->input_packer);
+	draft_free(&writer->closing);
 	draft_free(&writer->draft);
 	draft_free(&writer->input_draft);
 	input_batch_free(&writer->inputs);
