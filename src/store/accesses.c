@@ -287,12 +287,18 @@ bool values_decode(struct sites *sites, struct sparse_reader *column, const stru
 	return true;
 }
 
+static inline size_t page_slot(uint64_t address)
+{
+	uint64_t page = address >> PAGE_BITS;
+
+	return (page ^ page >> PAGE_BITS) % PAGE_SLOTS;
+}
+
 /* As convert_value(). A page is expected to lie where it last did. */
 static inline uint64_t convert_physical(uint64_t *shifts, uint64_t address, uint64_t number,
 					bool decode)
 {
-	uint64_t page = address >> PAGE_BITS;
-	uint64_t *shift = &shifts[(page ^ page >> PAGE_BITS) % PAGE_SLOTS];
+	uint64_t *shift = &shifts[page_slot(address)];
 	uint64_t expected = address + *shift;
 	uint64_t physical = decode ? expected + number : number;
 
@@ -302,21 +308,45 @@ static inline uint64_t convert_physical(uint64_t *shifts, uint64_t address, uint
 	return decode ? physical : physical - expected;
 }
 
+/* How many of @count accesses, from the first on, are where they are expected. */
+static size_t count_expected(const uint64_t *shifts, const uint64_t *addresses,
+			     const uint64_t *physical, size_t count)
+{
+	size_t done = 0;
+
+	for (; done + ADDRESSES_TOGETHER <= count; done += ADDRESSES_TOGETHER) {
+		uint64_t errors = 0;
+
+		__builtin_prefetch(physical + done + PREFETCH_ADDRESSES);
+#pragma GCC unroll 8
+		for (size_t i = 0; i < ADDRESSES_TOGETHER; i++) {
+			uint64_t address = addresses[done + i];
+
+			errors |= address + shifts[page_slot(address)] - physical[done + i];
+		}
+		if (errors)
+			break;
+	}
+	return done;
+}
+
 void physical_encode(struct sites *sites, const struct qt_chunk *chunk,
 		     struct sparse_writer *column)
 {
 	const uint64_t *physical = chunk->physical ? chunk->physical : chunk->addresses;
 	const uint64_t *addresses = chunk->addresses;
-	uint64_t *shifts = sites->shifts;
-	uint64_t errors[SPARSE_BATCH];
+	uint64_t errors[ADDRESSES_TOGETHER];
 
-	for (size_t done = 0; done < chunk->access_count; done += SPARSE_BATCH) {
-		uint32_t batch = (uint32_t)MIN_OF(chunk->access_count - done, SPARSE_BATCH);
+	for (size_t done = 0, count = chunk->access_count; done < count;) {
+		size_t right = count_expected(sites->shifts, addresses + done, physical + done,
+					      count - done);
+		uint32_t batch = (uint32_t)MIN_OF(count - done - right, ADDRESSES_TOGETHER);
 
-#pragma GCC unroll 4
-		for (size_t i = 0; i < batch; i++)
-			errors[i] = convert_physical(shifts, addresses[done + i],
-						     physical[done + i], false);
+		column->zeros += right;
+		done += right;
+		for (size_t i = 0; i < batch; i++, done++)
+			errors[i] = convert_physical(sites->shifts, addresses[done], physical[done],
+						     false);
 		sparse_put(column, errors, batch);
 	}
 }

@@ -329,6 +329,8 @@ static void describe_new_path(struct describer *describer, const struct qt_path 
 
 uint32_t describe_path(struct describer *describer, uint32_t id)
 {
+	if (id < describer->path_capacity && describer->path_numbers[id])
+		return describer->path_numbers[id] - 1;
 	const struct qt_path *path = qt_trace_path(describer->trace, id);
 
 	if (!ARRAY_RESERVE(describer->path_numbers, describer->path_capacity, (size_t)id + 1) ||
@@ -337,10 +339,8 @@ uint32_t describe_path(struct describer *describer, uint32_t id)
 		describer->sections[SECTION_PATHS].failed = true;
 		return 0;
 	}
-	if (!describer->path_numbers[id]) {
-		describe_new_path(describer, path);
-		describer->path_numbers[id] = ++describer->written[QT_PATHS];
-	}
+	describe_new_path(describer, path);
+	describer->path_numbers[id] = ++describer->written[QT_PATHS];
 	return describer->path_numbers[id] - 1;
 }
 

@@ -137,42 +137,28 @@ static bool reserve_usual(struct graph *graph, size_t path_count)
 	return true;
 }
 
-/* A bit for each of @count steps that is not the usual one after the step before it. */
-static inline uint64_t unusual_steps(const uint32_t *usual, const uint32_t *steps, size_t count)
+/* The usual successor of each of @count steps. */
+static void expect_steps(const uint32_t *usual, const uint32_t *steps, size_t count,
+			 uint32_t *expected)
 {
-	uint64_t mask = 0;
-
-#pragma GCC unroll 16
-	for (const uint32_t *step = steps + count - 1; count; count--, step--)
-		mask += mask + (usual[step[-1]] != *step);
-	return mask;
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		expected[i] = usual[steps[i]];
 }
 
-/* The step before @steps must be there too. */
-static void find_unusual(const struct graph *graph, const uint32_t *steps, size_t count,
-			 struct sparse_places *places)
-{
-	uint64_t masks[SPARSE_BATCH / SPARSE_GROUP + 1] = { 0 };
-	size_t groups = count / SPARSE_GROUP;
-
-	for (size_t i = 0; i < groups; i++)
-		masks[i] = unusual_steps(graph->usual, steps + i * SPARSE_GROUP, SPARSE_GROUP);
-	masks[groups] =
-		unusual_steps(graph->usual, steps + groups * SPARSE_GROUP, count % SPARSE_GROUP);
-	places->count = 0;
-	for (size_t i = 0; i * SPARSE_GROUP < count; i++)
-		sparse_add_places(places, masks[i], i * SPARSE_GROUP);
-}
-
-/* Likewise. An edge that is new may get rank 0, and its place is then dropped. */
+/*
+ * The step before @steps must be there too. An edge that is new may get rank 0, and its place is
+ * then dropped.
+ */
 static bool encode_batch(struct graph *graph, const uint32_t *steps, uint32_t count,
 			 struct sparse_writer *column)
 {
-	uint32_t ranks[SPARSE_BATCH];
+	uint32_t expected[SPARSE_BATCH], ranks[SPARSE_BATCH + SPARSE_SLACK];
 	struct sparse_places places;
 	size_t kept = 0;
 
-	find_unusual(graph, steps, count, &places);
+	expect_steps(graph->usual, steps - 1, count, expected);
+	sparse_find_unequal(column, &places, expected, steps, count);
 	for (size_t i = 0, found = places.count; i < found; i++) {
 		uint16_t place = places.at[i];
 		const uint32_t *ends = steps + place - 1;
@@ -198,12 +184,14 @@ static bool encode_step(struct graph *graph, uint32_t last, uint32_t step,
 {
 	const struct edge *edge = add_edge(graph, last, step);
 	struct sparse_places places;
+	uint32_t ranks[1 + SPARSE_SLACK];
 
 	if (!edge)
 		return false;
 	places.count = edge->rank != 0;
 	places.at[0] = 0;
-	sparse_put_ranks(column, &places, &edge->rank, 1);
+	ranks[0] = edge->rank;
+	sparse_put_ranks(column, &places, ranks, 1);
 	return true;
 }
 

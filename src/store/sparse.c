@@ -1,20 +1,14 @@
 #include "store/sparse.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 #include "base/array.h"
 #include "base/host.h"
+#include "store/sparse_tokens.h"
+#include "store/sparse_vectors.h"
 
-#define CODE_BITS 3
-#define CODE_MASK 7
-#define LONG_RUN 31 /* this many zeros, and as many more as the next number says */
-#define SMALL_RANKS 6 /* these are in the token itself */
+#define FEWEST_FOR_VECTORS 32
 #define ENDLESS (UINT64_C(1) << 62)
-#define EACH_BYTE UINT64_C(0x0101010101010101)
 
-/* Each kind of column, and each kind of host, gets a copy with no tests for the others. */
+/* Each kind of column gets a copy with no tests for the other. */
 #define TEMPLATE static inline __attribute__((always_inline))
 
 enum kind {
@@ -51,20 +45,13 @@ struct pieces {
 	uint8_t sizes[SPARSE_BATCH + 8];
 };
 
-/* From the group that begins at @first on. */
-TEMPLATE void find_nonzero(struct sparse_places *places, const uint64_t *numbers, size_t first,
-			   size_t count)
+/* Add the places of the bits of @mask, which is for the numbers from @first on. */
+static inline void add_places(struct sparse_places *places, uint64_t mask, size_t first)
 {
-	for (; first < count; first += SPARSE_GROUP) {
-		uint64_t mask = 0;
-
-		for (size_t place = MIN_OF(count, first + SPARSE_GROUP); place-- > first;)
-			mask = mask * 2 + (numbers[place] != 0);
-		sparse_add_places(places, mask, first);
-	}
+	for (; mask; mask &= mask - 1)
+		places->at[places->count++] = (uint16_t)(first + (unsigned)__builtin_ctzll(mask));
 }
 
-/* Eight places are worked out before any store: see docs/performance.md. */
 TEMPLATE void put_pieces(struct sink *bytes, struct pieces *pieces, size_t count)
 {
 	uint8_t *byte = sink_room(bytes, (count + 1) * sizeof(uint64_t));
@@ -73,14 +60,8 @@ TEMPLATE void put_pieces(struct sink *bytes, struct pieces *pieces, size_t count
 		return;
 	store_u64(pieces->sizes + count, 0);
 	memset(pieces->values + count, 0, 8 * sizeof(uint64_t));
-	for (size_t first = 0; first < count; first += 8) {
-		uint64_t ends = load_u64(pieces->sizes + first) * EACH_BYTE;
-
-#pragma GCC unroll 8
-		for (size_t i = 0; i < 8; i++)
-			store_u64(byte + (uint8_t)(ends << 8 >> 8 * i), pieces->values[first + i]);
-		byte += ends >> 56;
-	}
+	for (size_t first = 0; first < count; first += 8)
+		byte = store_eight(byte, pieces->values + first, load_u64(pieces->sizes + first));
 	bytes->size = (size_t)(byte - bytes->data);
 }
 
@@ -89,7 +70,7 @@ TEMPLATE void put(struct sparse_writer *writer, const struct sparse_places *plac
 		  const void *numbers, size_t count, enum kind kind)
 {
 	const size_t found = places->count;
-	uint8_t *token = sink_room(writer->tokens, found * 3 + NUMBER_MAX_SIZE);
+	uint8_t *token = sink_room(writer->tokens, tokens_bound(found));
 	uint64_t next = 0 - writer->zeros; /* the place after the last token's */
 	struct pieces pieces;
 
@@ -110,12 +91,7 @@ TEMPLATE void put(struct sparse_writer *writer, const struct sparse_places *plac
 			pieces.sizes[i] = (uint8_t)codes[kind][code].size;
 		}
 		pieces.values[i] = value;
-		if (__builtin_expect(zeros < LONG_RUN, 1)) {
-			*token++ = (uint8_t)(zeros << CODE_BITS | code);
-		} else {
-			*token++ = (uint8_t)(LONG_RUN << CODE_BITS | code);
-			token = store_number(token, zeros - LONG_RUN);
-		}
+		token = store_token(token, zeros, code);
 		next = place + 1;
 	}
 	writer->zeros = count - next;
@@ -123,53 +99,41 @@ TEMPLATE void put(struct sparse_writer *writer, const struct sparse_places *plac
 	put_pieces(writer->bytes, &pieces, found);
 }
 
-#ifdef __x86_64__
-/* Eight numbers in order, 32 bits each, and 0 only where they were. */
-HOST_VECTORS TEMPLATE __m256i load_eight(const uint64_t *numbers)
-{
-	const __m256i *at = (const __m256i *)numbers;
-
-	return _mm256_permute4x64_epi64(
-		_mm256_packs_epi32(_mm256_loadu_si256(at), _mm256_loadu_si256(at + 1)), 0xd8);
-}
-
-/* Narrowing saturates, so whatever is not 0 stays so. It also interleaves, which is undone. */
-HOST_VECTORS TEMPLATE uint64_t zeros_of_32(const uint64_t *numbers)
-{
-	__m256i bytes = _mm256_packs_epi16(
-		_mm256_packs_epi32(load_eight(numbers), load_eight(numbers + 8)),
-		_mm256_packs_epi32(load_eight(numbers + 16), load_eight(numbers + 24)));
-
-	bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-	return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256()));
-}
-
-HOST_VECTORS static void put_by_vectors(struct sparse_writer *writer, const uint64_t *numbers,
-					size_t count)
-{
-	uint64_t masks[SPARSE_BATCH / SPARSE_GROUP];
-	size_t groups = count / SPARSE_GROUP;
-	struct sparse_places places;
-
-	for (size_t i = 0; i < groups; i++)
-		masks[i] = ~(zeros_of_32(numbers + i * SPARSE_GROUP) |
-			     zeros_of_32(numbers + i * SPARSE_GROUP + 32) << 32);
-	places.count = 0;
-	for (size_t i = 0; i < groups; i++)
-		sparse_add_places(&places, masks[i], i * SPARSE_GROUP);
-	find_nonzero(&places, numbers, groups * SPARSE_GROUP, count);
-	put(writer, &places, numbers, count, DIFFERENCES);
-}
-#endif
-
 struct sparse_writer sparse_writer(struct sink sections[2])
 {
 	return (struct sparse_writer){ &sections[0], &sections[1], .vectors = host_has_vectors() };
 }
 
+void sparse_find_unequal(const struct sparse_writer *writer, struct sparse_places *places,
+			 const uint32_t *a, const uint32_t *b, uint32_t count)
+{
+#ifdef __x86_64__
+	if (writer->vectors && count >= FEWEST_FOR_VECTORS) {
+		vectors_find_unequal(places, a, b, count);
+		return;
+	}
+#else
+	(void)writer;
+#endif
+	places->count = 0;
+	for (size_t first = 0; first < count; first += 64) {
+		uint64_t mask = 0;
+
+		for (size_t place = MIN_OF(count, first + 64); place-- > first;)
+			mask = mask * 2 + (a[place] != b[place]);
+		add_places(places, mask, first);
+	}
+}
+
 void sparse_put_ranks(struct sparse_writer *writer, const struct sparse_places *places,
 		      const uint32_t *ranks, uint32_t count)
 {
+#ifdef __x86_64__
+	if (writer->vectors && count >= FEWEST_FOR_VECTORS) {
+		vectors_put_ranks(writer, places, ranks, count);
+		return;
+	}
+#endif
 	put(writer, places, ranks, count, RANKS);
 }
 
@@ -178,13 +142,19 @@ void sparse_put(struct sparse_writer *writer, const uint64_t *differences, uint3
 	struct sparse_places places;
 
 #ifdef __x86_64__
-	if (writer->vectors) {
-		put_by_vectors(writer, differences, count);
+	if (writer->vectors && count >= FEWEST_FOR_VECTORS) {
+		vectors_put(writer, differences, count);
 		return;
 	}
 #endif
 	places.count = 0;
-	find_nonzero(&places, differences, 0, count);
+	for (size_t first = 0; first < count; first += 64) {
+		uint64_t mask = 0;
+
+		for (size_t place = MIN_OF(count, first + 64); place-- > first;)
+			mask = mask * 2 + (differences[place] != 0);
+		add_places(&places, mask, first);
+	}
 	put(writer, &places, differences, count, DIFFERENCES);
 }
 

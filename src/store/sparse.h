@@ -10,12 +10,12 @@
 
 /* Numbers are written in batches of at most this many, which stay in the L1 cache. */
 #define SPARSE_BATCH 512
-#define SPARSE_GROUP 64 /* numbers for each mask */
+#define SPARSE_SLACK 8 /* spare items after an array of places or ranks, for vectors */
 
 /* Where in a batch the numbers are not 0, in order. */
 struct sparse_places {
 	size_t count;
-	uint16_t at[SPARSE_BATCH + 8];
+	uint16_t at[SPARSE_BATCH + SPARSE_SLACK];
 };
 
 struct sparse_writer {
@@ -34,22 +34,11 @@ struct sparse_reader {
 struct sparse_writer sparse_writer(struct sink sections[2]);
 struct sparse_reader sparse_reader(const struct scan sections[2]);
 
-/* Add the places of the bits of @mask, which is for the group that begins at @first. */
-static inline void sparse_add_places(struct sparse_places *places, uint64_t mask, size_t first)
-{
-	uint16_t *place = places->at + places->count;
+/* Find where in a batch of @count numbers @a differs from @b. */
+void sparse_find_unequal(const struct sparse_writer *writer, struct sparse_places *places,
+			 const uint32_t *a, const uint32_t *b, uint32_t count);
 
-	places->count += (size_t)__builtin_popcountll(mask);
-	/* Listing more places than there are spares most of the branches that end a group. */
-	do {
-#pragma GCC unroll 8
-		for (int i = 0; i < 8; i++, mask &= mask - 1)
-			*place++ = (uint16_t)(first +
-					      (unsigned)__builtin_ctzll(mask | UINT64_C(1) << 63));
-	} while (mask);
-}
-
-/* A batch of @count numbers, of which @ranks has just those at @places. */
+/* A batch of @count numbers, of which @ranks has just those at @places, and then slack. */
 void sparse_put_ranks(struct sparse_writer *writer, const struct sparse_places *places,
 		      const uint32_t *ranks, uint32_t count);
 void sparse_put(struct sparse_writer *writer, const uint64_t *differences, uint32_t count);

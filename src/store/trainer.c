@@ -6,10 +6,14 @@
 
 #define HINT_BITS 10
 #define WIN 12 /* bytes that a challenger must save */
+/* If the site's rule has won before. Rules that come and go spoil zstd's matches. */
+#define WIN_AGAIN 32
 #define LOSE (-6)
 #define MOST_TRIALS 100
 #define SHORTEST_STUDY 1536
 #define LONGEST_STUDY 16384
+/* More accesses are studied for each site's first win, since then there is more to learn. */
+#define FIRST_WIN_STUDY 64
 
 /* Each site tries one other rule at a time against its own. */
 struct contest {
@@ -35,7 +39,7 @@ struct trainer *trainer_new(bool dense)
 	struct trainer *trainer = calloc(1, sizeof(*trainer));
 
 	if (trainer) {
-		trainer->share = dense ? 1 : 40;
+		trainer->share = dense ? 1 : 80;
 		trainer->credit = (int64_t)trainer->share << 20;
 	}
 	return trainer;
@@ -106,7 +110,7 @@ static bool judge(struct trainer *trainer, struct sites *sites, uint32_t site, u
 
 	contest->saved = (int16_t)(contest->saved + own - other);
 	contest->trials += own || other;
-	bool won = contest->saved >= WIN;
+	bool won = contest->saved >= (contest->changed_in ? WIN_AGAIN : WIN);
 
 	if (won)
 		*rule = contest->challenger;
@@ -150,6 +154,8 @@ void trainer_study(struct trainer *trainer, struct sites *sites, const struct qt
 
 		if (judge(trainer, sites, site, address) &&
 		    contest->changed_in != trainer->studies) {
+			if (!contest->changed_in)
+				trainer->credit += (int64_t)FIRST_WIN_STUDY * trainer->share;
 			contest->changed_in = trainer->studies;
 			sink_bytes(changed, &site, sizeof(site));
 		}

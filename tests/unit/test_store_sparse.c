@@ -28,14 +28,13 @@ static void make_numbers(uint64_t *differences, uint32_t *ranks)
 
 static void put_ranks(struct sparse_writer *writer, const uint32_t *ranks, uint32_t count)
 {
-	struct sparse_places places = { 0 };
-	uint32_t nonzero[SPARSE_BATCH];
+	static const uint32_t zeros[SPARSE_BATCH];
+	struct sparse_places places;
+	uint32_t nonzero[SPARSE_BATCH + SPARSE_SLACK];
 
-	for (uint32_t i = 0; i < count; i++) {
-		nonzero[places.count] = ranks[i];
-		sparse_add_places(&places, (uint64_t)(ranks[i] != 0) << i % SPARSE_GROUP,
-				  i - i % SPARSE_GROUP);
-	}
+	sparse_find_unequal(writer, &places, ranks, zeros, count);
+	for (size_t i = 0; i < places.count; i++)
+		nonzero[i] = ranks[places.at[i]];
 	sparse_put_ranks(writer, &places, nonzero, count);
 }
 
