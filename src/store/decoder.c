@@ -327,10 +327,10 @@ static void remove_registers(struct event_list *list)
 }
 
 static int add_changes(struct decoder *decoder, struct stream_state *stream,
-		       struct event_list *list, const struct qt_chunk *chunk, bool skipped)
+		       struct event_list *list, const struct qt_chunk *chunk)
 {
 	event_list_clear(list);
-	if (stream->owes_registers && !skipped) {
+	if (stream->owes_registers) {
 		stream->owes_registers = false;
 		if (!registers_list(stream->registers, list))
 			return -QT_ENOMEM;
@@ -346,7 +346,9 @@ static int add_changes(struct decoder *decoder, struct stream_state *stream,
 static int decode_events(struct decoder *decoder, struct stream_state *stream,
 			 struct event_list *list, struct qt_chunk *chunk, bool skipped)
 {
-	struct event_list *stored = decoder->gives_registers ? &decoder->stored : list;
+	bool lists_changes =
+		decoder->gives_registers && !skipped && stream->seen.end >= decoder->registers_from;
+	struct event_list *stored = lists_changes ? &decoder->stored : list;
 	uint32_t count;
 	int result = read_programs(decoder, chunk, &count);
 
@@ -357,9 +359,11 @@ static int decode_events(struct decoder *decoder, struct stream_state *stream,
 	if (result)
 		return result;
 	event_list_seal(stored);
-	if (decoder->gives_registers)
-		result = add_changes(decoder, stream, list, chunk, skipped);
-	else if (decoder->has_programs)
+	if (lists_changes)
+		result = add_changes(decoder, stream, list, chunk);
+	else if (decoder->gives_registers)
+		result = change_decoder_skip(decoder->changes, chunk, stored, &stream->registers);
+	if (!lists_changes && decoder->has_programs)
 		remove_registers(list);
 	if (!result && stream->owes_task && !skipped) {
 		stream->owes_task = false;

@@ -9,16 +9,16 @@
 #include "base/array.h"
 #include "model/stack/frames.h"
 
-#define LEVEL_UNIT (UINT64_C(1) << 32)
-#define DEEPEST (LEVEL_UNIT << 29)
+#define DEPTH_UNIT (UINT64_C(1) << 32)
 #define LARGEST_CHANGE (1 << 24)
-/* An advance that raises the pointer from the deepest level too, and so ends a search. */
-#define CLOSED (UINT64_C(1) << 62)
+/* An advance that makes any depth negative, and so ends a search. */
+#define CLOSED (UINT64_C(1) << 63)
 #define BARRED 1
 
 /* What a search needs of a path. */
 struct shortcut {
-	uint64_t advance; /* as a summary's, or CLOSED */
+	/* Its instructions, and in the high half how far it lowers the pointer; or CLOSED. */
+	uint64_t advance;
 	/* Twice one more than its function's id, plus 1 if it begins that or loads the pointer. 0
 	 * if the path has not been judged; or BARRED. */
 	uint64_t mark;
@@ -53,7 +53,7 @@ static struct shortcut judge(const struct stretch *first)
 		    part->exit > EXIT_RETURN || (part->load && (part->load->flags & QT_MOVE_FAR)) ||
 		    part->stack_change > LARGEST_CHANGE || part->stack_change < -LARGEST_CHANGE)
 			return (struct shortcut){ CLOSED, BARRED };
-		shortcut.advance += part->insn_count + ((uint64_t)part->stack_change << 32);
+		shortcut.advance += part->insn_count - ((uint64_t)part->stack_change << 32);
 		shortcut.mark |= part->load != NULL;
 	}
 	return shortcut;
@@ -71,29 +71,45 @@ static bool judge_anew(struct qt_stacks *stacks, uint32_t path)
 
 struct search {
 	const uint32_t *step; /* the next to look at */
-	uint64_t sum; /* of the advances before it. Its high half is the pointer's level */
-	const uint32_t *found; /* the last of the function's steps at level 0, or NULL */
-	uint64_t found_sum; /* with that step */
+	uint64_t sum; /* of the advances before it. Its high half is the pointer's depth */
 };
 
-/* A step that begins the function at level 0 belongs to another call of it. */
-static void search_on(struct search *search, const struct shortcut *shortcuts, const uint32_t *stop,
-		      uint64_t mark)
+/* The mark of a step that begins after @sum, if that is at depth 0. Otherwise it is no mark. */
+static inline uint64_t mark_at_top(const struct shortcut *shortcut, uint64_t sum)
 {
-	struct search own = *search;
+	return (sum & -DEPTH_UNIT) ^ shortcut->mark;
+}
 
-	for (; own.step < stop; own.step++) {
-		const struct shortcut *shortcut = &shortcuts[*own.step];
-		uint64_t key = (own.sum & -LEVEL_UNIT) ^ shortcut->mark ^ mark;
-		uint64_t sum = own.sum + shortcut->advance;
+/* A step that begins the function at depth 0 belongs to another call of it. */
+static struct search search_on(struct search search, const struct shortcut *shortcuts,
+			       const uint32_t *stop, uint64_t mark)
+{
+#pragma GCC unroll 4
+	for (; search.step < stop; search.step++) {
+		const struct shortcut *shortcut = &shortcuts[*search.step];
+		uint64_t sum = search.sum + shortcut->advance;
 
-		if (sum + DEEPEST >= DEEPEST + LEVEL_UNIT || key == 1)
+		if (__builtin_expect((int64_t)sum < 0, 0) ||
+		    __builtin_expect(mark_at_top(shortcut, search.sum) == (mark | 1), 0))
 			break;
-		own.sum = sum;
-		own.found = key ? own.found : own.step;
-		own.found_sum = key ? own.found_sum : sum;
+		search.sum = sum;
 	}
-	*search = own;
+	return search;
+}
+
+/* Go back to just after the last of the function's steps at depth 0, or else to @first. */
+static struct search search_back(struct search search, const struct shortcut *shortcuts,
+				 const uint32_t *first, uint64_t mark)
+{
+	for (; search.step > first; search.step--) {
+		const struct shortcut *shortcut = &shortcuts[search.step[-1]];
+		uint64_t sum = search.sum - shortcut->advance;
+
+		if (mark_at_top(shortcut, sum) == mark)
+			break;
+		search.sum = sum;
+	}
+	return search;
 }
 
 /* Whether the top frame's function has lowered the pointer to @level, and it is that one's alone.
@@ -118,17 +134,19 @@ const uint32_t *shortcuts_take(struct track *track, const uint32_t *step, const 
 	if (!track->has_pointer || !track->task->public.depth || from->exit >= EXIT_RETURN ||
 	    !has_own_frame(track, track->pointer + pushed))
 		return step;
-	struct search search = { step, -(pushed << 32) };
+	struct search search = { step, pushed << 32 };
+	uint64_t mark = mark_of(from->region);
 
 	do
-		search_on(&search, stacks->shortcuts, stop, mark_of(from->region));
+		search = search_on(search, stacks->shortcuts, stop, mark);
 	while (search.step < stop && judge_anew(stacks, *search.step));
-	if (search.found) {
-		step = search.found + 1;
-		track->task->public.instructions += (uint32_t)search.found_sum;
-		track->pointer += pushed + (uint64_t)(int64_t)(int32_t)(search.found_sum >> 32);
-		track->from = stacks->summaries[*search.found].stretch;
+	struct search found = search_back(search, stacks->shortcuts, step, mark);
+
+	if (found.step > step) {
+		track->task->public.instructions += (uint32_t)found.sum;
+		track->pointer += pushed - (found.sum >> 32);
+		track->from = stacks->summaries[found.step[-1]].stretch;
 	}
-	*allowance -= search.step - step;
-	return step;
+	*allowance -= search.step - found.step;
+	return found.step;
 }

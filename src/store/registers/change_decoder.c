@@ -219,19 +219,83 @@ static struct qt_event *run_programs(struct change_decoder *decoder, const struc
 	return copy_stored(decoder, out, UINT64_MAX);
 }
 
+SELDOM void take_stored(struct change_decoder *decoder, uint64_t place)
+{
+	for (; next_stored_place(decoder) < place; decoder->stored++) {
+		if (!model_take_event(&decoder->model, decoder->registers, decoder->stored))
+			decoder->error = -QT_ENOMEM;
+	}
+}
+
+SELDOM bool assign_high_half(struct change_decoder *decoder, struct ready_formula *high)
+{
+	return assign(decoder, high, evaluate(&decoder->model, high));
+}
+
+/* As run_programs(), but with no events. */
+static void skip_programs(struct change_decoder *decoder, const struct qt_chunk *chunk)
+{
+	struct register_model *model = &decoder->model;
+	uint64_t next_place = next_stored_place(decoder);
+
+	for (uint32_t step = 0; step < chunk->step_count; step++) {
+		struct program program = model->programs[chunk->steps[step]];
+		struct ready_formula *formula = model->formulas + program.first;
+
+		for (struct ready_formula *end = formula + program.count; formula < end;
+		     formula++) {
+			uint64_t place = place_of(step, 0) + formula->place;
+
+			if (__builtin_expect(next_place < place, 0)) {
+				take_stored(decoder, place);
+				next_place = next_stored_place(decoder);
+			}
+			uint64_t value = evaluate(model, formula);
+			size_t target = formula->target;
+
+			if (formula->role == ROLE_INNER) {
+				model->variables[target] = value;
+				continue;
+			}
+			model->changed[target] |= assign(decoder, formula, value);
+			if (__builtin_expect(formula->role == ROLE_WIDE, 0))
+				model->changed[target] |= assign_high_half(decoder, ++formula);
+		}
+	}
+	take_stored(decoder, UINT64_MAX);
+}
+
+static bool begin_chunk(struct change_decoder *decoder, const struct qt_chunk *chunk,
+			const struct event_list *stored, struct qt_registers **registers)
+{
+	if (!model_enter(&decoder->model, chunk, registers))
+		return false;
+	decoder->registers = *registers;
+	decoder->stored = stored->events;
+	decoder->end = stored->count ? stored->events + stored->count : stored->events;
+	return true;
+}
+
+int change_decoder_skip(struct change_decoder *decoder, const struct qt_chunk *chunk,
+			const struct event_list *stored, struct qt_registers **registers)
+{
+	if (!begin_chunk(decoder, chunk, stored, registers))
+		return -QT_ENOMEM;
+	skip_programs(decoder, chunk);
+	return model_leave(&decoder->model, decoder->trace, *registers) ? decoder->error
+									: -QT_ENOMEM;
+}
+
 int change_decoder_run(struct change_decoder *decoder, const struct qt_chunk *chunk,
 		       const struct event_list *stored, struct qt_registers **registers,
 		       struct event_list *list)
 {
 	size_t total = list->count + chunk->event_count;
 
-	if (!model_enter(&decoder->model, chunk, registers) ||
+	if (!begin_chunk(decoder, chunk, stored, registers) ||
 	    !ARRAY_RESERVE(list->events, list->capacity,
 			   total + stored->count + decoder->model.longest + 1))
 		return -QT_ENOMEM;
-	decoder->registers = *registers;
-	decoder->stored = stored->events;
-	decoder->end = stored->count ? stored->events + stored->count : stored->events;
 	decoder->data = &list->data;
 	if (run_programs(decoder, chunk, list->events + list->count, list->events + total) !=
 	    list->events + total)

@@ -20,11 +20,14 @@ int change_decoder_read_programs(struct change_decoder *decoder, const struct wa
 
 /*
  * Append all of the events of @chunk to @list: the @stored ones, and those that formulas give.
- * Bring
- * *@registers up to date.
+ * Bring *@registers up to date.
  */
 int change_decoder_run(struct change_decoder *decoder, const struct qt_chunk *chunk,
 		       const struct event_list *stored, struct qt_registers **registers,
 		       struct event_list *list);
+
+/* Only bring *@registers up to date. */
+int change_decoder_skip(struct change_decoder *decoder, const struct qt_chunk *chunk,
+			const struct event_list *stored, struct qt_registers **registers);
 
 #endif
