@@ -358,6 +358,57 @@ static void seeking_gives_the_registers(void **state)
 	synth_free(synth);
 }
 
+static size_t count_register_events(const struct qt_chunk *chunk)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < chunk->event_count; i++)
+		count += chunk->events[i].kind == QT_EVENT_REGISTER;
+	return count;
+}
+
+/* @stored gives all of the chunks, and registers with just those that reach @from. */
+static void assert_registers_from(struct stored *stored, const struct synth *synth, uint64_t from)
+{
+	struct feed_plan plan = {
+		.workers = 1, .events = ALL, .ordered = true, .registers_from = from
+	};
+	bool resumed[SYNTH_MAX_STREAMS] = { 0 };
+
+	assert_int_equal(stored->feed->ops->start(stored->feed, &plan, NULL), 0);
+	for (size_t i = 0; i < synth->chunk_count; i++) {
+		const struct qt_chunk *wanted = &synth->chunks[i], *got = stored_next(stored);
+
+		assert_non_null(got);
+		if (wanted->position + wanted->insn_count < from) {
+			assert_int_equal(count_register_events(got), 0);
+			assert_int_equal(got->event_count,
+					 wanted->event_count - count_register_events(wanted));
+		} else if (resumed[wanted->stream->id]) {
+			assert_same_chunk(got, wanted, ALL, 0);
+		} else {
+			assert_resumes(got, synth, i);
+			resumed[wanted->stream->id] = true;
+		}
+	}
+}
+
+static void registers_can_begin_within_a_frame(void **state)
+{
+	struct synth *synth = synth_random(2, 3, 1500);
+	struct stored stored;
+
+	(void)state;
+	stored_write(synth, (struct writer_opts){ .path = "trace", .frame_size = 4000 });
+	assert_int_equal(stored_open(&stored, "trace"), 0);
+	for (size_t i = 0; i < synth->chunk_count; i += 7) {
+		for (uint64_t past = 0; past < 2; past++)
+			assert_registers_from(&stored, synth, synth->chunks[i].position + past);
+	}
+	stored_close(&stored);
+	synth_free(synth);
+}
+
 static void a_range_of_frames_reads_alone(void **state)
 {
 	struct synth *synth = synth_random(3, 2, 1000);
@@ -490,6 +541,7 @@ int main(void)
 		cmocka_unit_test(a_sled_of_nops_can_be_read),
 		cmocka_unit_test(totals_come_from_the_index),
 		cmocka_unit_test(seeking_gives_the_registers),
+		cmocka_unit_test(registers_can_begin_within_a_frame),
 		cmocka_unit_test(a_range_of_frames_reads_alone),
 		cmocka_unit_test(last_keeps_the_newest_part_and_its_code),
 		cmocka_unit_test(workers_share_a_file),
