@@ -118,8 +118,8 @@ void checkpoints_add(struct checkpoints *checkpoints, struct checkpoint added)
 	}
 }
 
-void checkpoints_free(struct checkpoints *checkpoints)
+void checkpoints_drop_from(struct checkpoints *checkpoints, uint64_t moment)
 {
-	while (checkpoints->count > 1)
+	while (checkpoints->count > 1 && checkpoints->each[checkpoints->count - 1].moment >= moment)
 		drop(checkpoints, checkpoints->count - 1);
 }

@@ -46,6 +46,7 @@ void checkpoints_add(struct checkpoints *checkpoints, struct checkpoint added);
 /* An estimate of what they take beyond one copy of the guest's memory. It errs on the high side. */
 uint64_t checkpoints_bytes(const struct checkpoints *checkpoints);
 
-void checkpoints_free(struct checkpoints *checkpoints);
+/* With 0, this frees them. */
+void checkpoints_drop_from(struct checkpoints *checkpoints, uint64_t moment);
 
 #endif

@@ -67,12 +67,11 @@ static bool tell_progress_and_get_ahead(void *context, const char *activity, dou
 	return tell_progress(start->debug, activity, share);
 }
 
-/* Meanwhile a program's replay runs towards @moment. A machine's needs the timeline first. */
+/* Meanwhile the replay runs towards @moment. */
 static int load_timeline(struct qt_debug *debug, const struct qt_process *process, uint64_t moment,
 			 struct qt_error *error)
 {
-	bool is_machine = qt_trace_info(debug->reader.file->trace)->system;
-	struct head_start start = { debug, usable_cores() > 1 && !is_machine ? moment : 0 };
+	struct head_start start = { debug, usable_cores() > 1 ? moment : 0 };
 	int err = player_start(&debug->player, debug->reader.file, process, error);
 
 	if (!err)
@@ -80,7 +79,7 @@ static int load_timeline(struct qt_debug *debug, const struct qt_process *proces
 				    &(struct progress){ tell_progress_and_get_ahead, &start },
 				    error);
 	player_catch_up(&debug->player);
-	return err || !is_machine ? err : player_send_pauses(&debug->player, error);
+	return err;
 }
 
 /* Choose the process, read its timeline, and find the moment to begin at. */

@@ -6,6 +6,7 @@
 #include <qtrail/record.h>
 
 #include "base/array.h"
+#include "base/search.h"
 #include "debug/machine/machine.h"
 #include "debug/sweep.h"
 
@@ -56,27 +57,10 @@ int player_start(struct player *player, const struct feed *file, const struct qt
 	return 0;
 }
 
-/* Every other replica is a copy of the first. */
-int player_send_pauses(struct player *player, struct qt_error *error)
-{
-	const struct machine *machine = player->timeline->machine;
-	const size_t most = REPLAY_PIECE / sizeof(*machine->pauses);
-	struct replica_answer answer;
-	int err = 0;
-
-	for (size_t i = 0; !err && i < machine->pause_count; i += most)
-		err = replicas_order(player->replicas, player->checkpoints.each->replica,
-				     (struct debug_order){ DEBUG_ADD_PAUSES }, machine->pauses + i,
-				     MIN_OF(machine->pause_count - i, most) *
-					     sizeof(*machine->pauses),
-				     &answer, error);
-	return err;
-}
-
 void player_free(struct player *player)
 {
 	runner_end(&player->runner);
-	checkpoints_free(&player->checkpoints);
+	checkpoints_drop_from(&player->checkpoints, 0);
 	replicas_free(player->replicas);
 }
 
@@ -90,6 +74,35 @@ static int await_runner(struct player *player, bool waits, struct qt_error *erro
 	return result;
 }
 
+/* Those of a machine, on the runner's way to @goal. */
+static int send_pauses(struct player *player, uint64_t goal, struct qt_error *error)
+{
+	const struct machine *machine = player->timeline->machine;
+	const struct debug_pause *pauses = machine->pauses;
+	const uint64_t at = player->runner.at;
+	const size_t most = REPLAY_PIECE / sizeof(*pauses);
+	size_t next = at ? SEARCH_FIRST(i, machine->pause_count, pauses[i].moment > at) : 0;
+	size_t end = SEARCH_FIRST(i, machine->pause_count, pauses[i].moment > goal);
+	struct replica_answer answer;
+	int err = 0;
+
+	for (; !err && next < end; next += most)
+		err = replicas_order(player->replicas, player->runner.replica,
+				     (struct debug_order){ DEBUG_ADD_PAUSES }, pauses + next,
+				     MIN_OF(end - next, most) * sizeof(*pauses), &answer, error);
+	if (err)
+		runner_end(&player->runner);
+	return err;
+}
+
+static int send_run(struct player *player, struct debug_order order,
+		    const struct watch_search *search, struct qt_error *error)
+{
+	int err = player->timeline->machine ? send_pauses(player, order.number, error) : 0;
+
+	return err ? err : runner_send(&player->runner, order, search, error);
+}
+
 /* Run to @moment, which is not behind. @search may be NULL. */
 static int run(struct player *player, uint64_t moment, struct watch_search *search,
 	       struct qt_error *error)
@@ -97,7 +110,7 @@ static int run(struct player *player, uint64_t moment, struct watch_search *sear
 	struct debug_order order = runner_order(player->timeline, moment);
 
 	order.flags |= player->expects_search ? DEBUG_SEES_ACCESSES : 0;
-	int result = runner_send(&player->runner, order, search, error);
+	int result = send_run(player, order, search, error);
 
 	if (!result)
 		result = await_runner(player, true, error);
@@ -160,31 +173,52 @@ static bool is_running(const struct runner *runner)
 	return runner->replicas && runner->goal > runner->at;
 }
 
+/* What has run past a pause that has changed since may show its threads wrongly. */
+static void follow_revision(struct player *player)
+{
+	struct machine *machine = player->timeline->machine;
+	struct runner *runner = &player->runner;
+
+	if (machine && runner->goal >= machine->revised_from) {
+		runner_end(runner);
+		*runner = (struct runner){ 0 };
+		checkpoints_drop_from(&player->checkpoints, machine->revised_from);
+	}
+	if (machine)
+		machine->revised_from = UINT64_MAX;
+}
+
 void player_get_ahead(struct player *player, uint64_t moment)
 {
+	const struct timeline *timeline = player->timeline;
 	struct runner *runner = &player->runner;
-	uint64_t end = MIN_OF(moment, player->checkpoints.length);
+	uint64_t end =
+		MIN_OF(moment, timeline->machine ? timeline->last : player->checkpoints.length);
 	struct qt_error ignored;
 
 	end -= MIN_OF(end, LEAST_SPACING);
+	follow_revision(player);
 	if (is_running(runner)) {
 		if (await_runner(player, false, &ignored) <= 0)
 			return;
 		leave_checkpoint(player, spacing_of(player), &ignored);
-	} else if (!runner->goal && end) {
-		begin_runner(player, player->checkpoints.each, &ignored);
+	} else if (!runner->goal && !runner->replicas && end) {
+		begin_runner(player, checkpoints_before(&player->checkpoints, end - 1), &ignored);
 	}
-	if (runner->replicas && runner->at < end)
-		runner_send(runner,
-			    (struct debug_order){ DEBUG_RUN, DEBUG_ANY_THREAD,
-						  .number = slice_end(player, end, LONGEST_SLICE) },
-			    NULL, &ignored);
+	if (!runner->replicas || runner->at >= end)
+		return;
+	struct debug_order order = { DEBUG_RUN, DEBUG_ANY_THREAD,
+				     .number = slice_end(player, end, LONGEST_SLICE) };
+
+	send_run(player, timeline->machine ? runner_order(timeline, order.number) : order, NULL,
+		 &ignored);
 }
 
 void player_catch_up(struct player *player)
 {
 	struct qt_error ignored;
 
+	follow_revision(player);
 	if (is_running(&player->runner))
 		await_runner(player, true, &ignored);
 }

@@ -24,8 +24,6 @@ struct player {
 /* The timeline need not have been loaded. */
 int player_start(struct player *player, const struct feed *file, const struct qt_process *process,
 		 struct qt_error *error);
-/* For a machine: once its timeline is loaded, and before anything runs. */
-int player_send_pauses(struct player *player, struct qt_error *error);
 void player_free(struct player *player);
 
 /*

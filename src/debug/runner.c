@@ -12,7 +12,7 @@ int runner_begin(struct runner *runner, struct replicas *replicas,
 
 	if (replica < 0)
 		return replica;
-	*runner = (struct runner){ replicas, replica, checkpoint->moment };
+	*runner = (struct runner){ replicas, replica, checkpoint->moment, checkpoint->moment };
 	return 0;
 }
 

@@ -34,6 +34,11 @@ bool timeline_add(struct timeline *timeline, struct stretch stretch)
 	return true;
 }
 
+void timeline_end(struct timeline *timeline)
+{
+	timeline->last = MAX_OF(moment_count(timeline), 1) - 1;
+}
+
 /* Add the instructions of @stream from *@position up to @end. */
 static bool add_insns(struct timeline *timeline, const struct qt_stream *stream, uint64_t *position,
 		      uint64_t end)
@@ -113,7 +118,7 @@ int timeline_load(struct timeline *timeline, struct chunk_reader *reader,
 
 	if (!err && !timeline->count)
 		return qt_fail(error, QT_ENOENT, "process %u ran no instruction", process->id);
-	timeline->last = moment_count(timeline) - 1;
+	timeline_end(timeline);
 	return err;
 }
 

@@ -49,6 +49,8 @@ void timeline_unload(struct timeline *timeline);
 
 /* While it loads: append one, and set its moment and insn. False if out of memory. */
 bool timeline_add(struct timeline *timeline, struct stretch stretch);
+/* And then set the last moment. */
+void timeline_end(struct timeline *timeline);
 
 /* A moment may be at most the last, unless a function says otherwise. */
 const struct stretch *timeline_stretch(const struct timeline *timeline, uint64_t moment);

@@ -30,7 +30,7 @@ enum debug_order_kind {
 	DEBUG_READ_SIGINFO,
 	/* Of a machine. Its DEBUG_READ_MEMORY refuses a device with ENODEV. */
 	DEBUG_READ_DEVICE, /* ; as memory. The replay cannot go on */
-	DEBUG_ADD_PAUSES, /* struct debug_pause[], in order, and before the first run */
+	DEBUG_ADD_PAUSES, /* struct debug_pause[], in order, that lie on the way of the next run */
 };
 
 #define DEBUG_USUAL_REGISTERS UINT64_MAX

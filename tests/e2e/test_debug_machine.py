@@ -208,6 +208,31 @@ def test_tasks_are_threads(qtrail, board, kernel):
                      gdb(qtrail, trace, "info threads", "--at", str(position)), re.M)
 
 
+def test_tasks_are_the_same_in_checkpoints_that_were_made_while_it_opened(qtrail):
+    """They lie at multiples of 4M moments, where each task but one was set aside earlier."""
+    program = firmware("cortex-m", "-DCRASH", "-DTURNS=50000")
+    trace = record(qtrail, MACHINES["cortex-m"].command(program, "-icount", "shift=0,sleep=off"))
+    look = "".join(f"monitor goto {4 * n}M; thread apply all -q print $sp + $r0;"
+                   "thread apply all -ascending -q frame apply all -q -s print self;"
+                   for n in range(1, 5))
+    seen = values(gdb(qtrail, trace, look))
+    assert seen == values(gdb(qtrail, trace, look, "--at=0")) and seen[-4:] == list("0123")
+
+
+@pytest.mark.parametrize("rounds", [10, 100])
+def test_checkpoints_keep_their_budget_at_any_length(qtrail, rounds):
+    """Each holds at least the 4 MiB that every round writes anew."""
+    program = AARCH64.build(f"-DROUNDS={rounds}", main="fills.c")
+    trace = record(qtrail, AARCH64.command(program), status=None)
+    with remote(trace, "--at", "done", "--checkpoint-memory=30M") as stub:
+        count, size = map(int, re.findall(r"\d+", stub.monitor("checkpoints"))[:2])
+        assert 2 <= count <= 30 // 4 + 3 and size <= 30
+        word = f"{program.address('rounds'):x},4"
+        assert stub(f"m{word}") == f"{rounds:02x}000000"
+        stub.monitor(f"goto {stub.position() // 2}")
+        assert int(stub(f"m{word}")[:2], 16) in (rounds // 2 - 1, rounds // 2)
+
+
 def test_it_opens_at_a_fault(qtrail):
     machine = MACHINES["cortex-m"]
     trace = record(qtrail, machine.command(firmware("cortex-m", "-DCRASH"), *ICOUNT))

@@ -1,5 +1,6 @@
 /* From the survey of a machine to its timeline. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/search.h"
@@ -7,6 +8,9 @@
 #include "debug/machine/survey.h"
 
 #define NAMED (UINT64_C(1) << 63)
+/* A draft is laid out at this length, and then whenever the survey has grown by this part. */
+#define FIRST_DRAFT (UINT64_C(8) << 20)
+#define DRAFT_PARTS 4
 
 struct loader {
 	struct timeline *timeline;
@@ -14,19 +18,8 @@ struct loader {
 	struct survey survey;
 	size_t *threads; /* of each run */
 	uint64_t *moments; /* of each exception */
+	uint64_t next_draft; /* a length */
 };
-
-static int add_chunk(void *context, const struct qt_chunk *chunk, struct qt_error *error)
-{
-	struct loader *loader = context;
-
-	if (chunk->stream->id || chunk->position != loader->survey.length)
-		return qt_fail(error, QT_ECORRUPT, "the trace is not of the whole run of one vCPU");
-	if (!code_add_chunk(&loader->timeline->code, chunk) ||
-	    machine_survey_add_chunk(&loader->survey, chunk))
-		return qt_fail(error, QT_ENOMEM, "out of memory");
-	return 0;
-}
 
 static bool is_abandoned(const struct surveyed_run *run)
 {
@@ -151,6 +144,7 @@ static bool add_stretches(struct loader *loader)
 	}
 	while (timeline->count && (timeline->stretches[timeline->count - 1].flags & STRETCH_HIDDEN))
 		timeline->count--;
+	timeline_end(timeline);
 	return ok;
 }
 
@@ -198,16 +192,77 @@ static bool add_pauses(struct loader *loader)
 	return machine->pauses;
 }
 
+static void forget_threads(struct machine *machine)
+{
+	for (size_t i = 0; machine->threads && i < machine->thread_count; i++)
+		free(machine->threads[i].turns);
+	free(machine->threads);
+	machine->threads = NULL;
+	machine->thread_count = 0;
+}
+
+static void note_revision(struct machine *machine, const struct debug_pause *old, size_t count)
+{
+	size_t i = 0;
+
+	while (i < MIN_OF(count, machine->pause_count) &&
+	       memcmp(&old[i], &machine->pauses[i], sizeof(*old)) == 0)
+		i++;
+	if (i < count)
+		machine->revised_from = MIN_OF(machine->revised_from, old[i].moment);
+	if (i < machine->pause_count)
+		machine->revised_from = MIN_OF(machine->revised_from, machine->pauses[i].moment);
+}
+
+/* Make the threads, the stretches and the pauses anew, from the survey so far. */
+static bool lay_out(struct loader *loader)
+{
+	const struct survey *survey = &loader->survey;
+	struct machine *machine = loader->machine;
+	struct debug_pause *old = machine->pauses;
+	size_t old_count = machine->pause_count;
+
+	forget_threads(machine);
+	machine->pauses = NULL;
+	loader->timeline->count = machine->pause_count = 0;
+	free(loader->threads);
+	free(loader->moments);
+	loader->threads = calloc(survey->run_count, sizeof(*loader->threads));
+	loader->moments = calloc(survey->exception_count + 1, sizeof(*loader->moments));
+	bool ok = loader->threads && loader->moments && choose_threads(loader) &&
+		  make_threads(loader) && add_stretches(loader) &&
+		  (!loader->timeline->count || add_pauses(loader));
+
+	if (ok)
+		note_revision(machine, old, old_count);
+	free(old);
+	return ok;
+}
+
+static int add_chunk(void *context, const struct qt_chunk *chunk, struct qt_error *error)
+{
+	struct loader *loader = context;
+	struct survey *survey = &loader->survey;
+
+	if (chunk->stream->id || chunk->position != survey->length)
+		return qt_fail(error, QT_ECORRUPT, "the trace is not of the whole run of one vCPU");
+	bool ok = code_add_chunk(&loader->timeline->code, chunk) &&
+		  !machine_survey_add_chunk(survey, chunk);
+
+	if (ok && survey->run_count && survey->length >= loader->next_draft) {
+		loader->next_draft = survey->length + survey->length / DRAFT_PARTS;
+		ok = lay_out(loader);
+	}
+	return ok ? 0 : qt_fail(error, QT_ENOMEM, "out of memory");
+}
+
 static bool finish(struct loader *loader)
 {
 	struct survey *survey = &loader->survey;
 	struct machine *machine = loader->machine;
 	size_t fault = survey->fault ? survey->fault : survey->unhandled;
 
-	loader->threads = calloc(survey->run_count, sizeof(*loader->threads));
-	loader->moments = calloc(survey->exception_count + 1, sizeof(*loader->moments));
-	if (!loader->threads || !loader->moments || !choose_threads(loader) ||
-	    !make_threads(loader) || !add_stretches(loader))
+	if (!lay_out(loader))
 		return false;
 	machine->fault = fault ? loader->moments[fault - 1] : 0;
 	machine->resets = survey->resets;
@@ -215,18 +270,20 @@ static bool finish(struct loader *loader)
 	machine->programs = survey->programs;
 	survey->resets = NULL;
 	survey->programs = (struct map){ 0 };
-	return !loader->timeline->count || add_pauses(loader);
+	return true;
 }
 
 int machine_load(struct timeline *timeline, const struct progress *progress, struct qt_error *error)
 {
-	struct loader loader = { timeline, calloc(1, sizeof(struct machine)) };
+	struct loader loader = { timeline, calloc(1, sizeof(struct machine)),
+				 .next_draft = FIRST_DRAFT };
 	bool ok = loader.machine && !machine_survey_begin(&loader.survey, timeline->trace);
+
+	timeline->machine = loader.machine;
 	int err =
 		ok ? chunk_reader_visit(timeline->code.reader, progress, add_chunk, &loader, error)
 		   : 0;
 
-	timeline->machine = loader.machine;
 	if (!ok || (!err && loader.survey.run_count && !finish(&loader)))
 		err = qt_fail(error, QT_ENOMEM, "out of memory");
 	machine_survey_free(&loader.survey);
@@ -239,9 +296,7 @@ void machine_free(struct machine *machine)
 {
 	if (!machine)
 		return;
-	for (size_t i = 0; machine->threads && i < machine->thread_count; i++)
-		free(machine->threads[i].turns);
-	free(machine->threads);
+	forget_threads(machine);
 	free(machine->pauses);
 	free(machine->resets);
 	map_free(&machine->programs);

@@ -26,13 +26,19 @@ struct machine {
 	size_t thread_count;
 	struct debug_pause *pauses; /* in order */
 	size_t pause_count;
+	/* While it loads: the first moment whose pauses have changed, since the player last looked.
+	 */
+	uint64_t revised_from;
 	uint64_t *resets; /* positions */
 	size_t reset_count;
 	struct map programs; /* as in struct survey */
 	uint64_t fault; /* the moment of one that no kernel tells of, or 0 */
 };
 
-/* load.c: the part of timeline_load() that reads the file, and of timeline_unload(). */
+/*
+ * load.c: the part of timeline_load() that reads the file, and of timeline_unload(). Whenever
+ * @progress is told, the timeline is a draft of what has been read. Its moments are final.
+ */
 int machine_load(struct timeline *timeline, const struct progress *progress,
 		 struct qt_error *error);
 void machine_free(struct machine *machine);

@@ -214,7 +214,8 @@ static void trace(struct translation *translation)
 	const struct qemu_trail_layout *layout = scan(translation, requests);
 
 	/* Only now is the instruction set known. */
-	stack_pointer_request(translation, requests);
+	if (!plugin.debugger)
+		stack_pointer_request(translation, requests);
 	if (block_hides_outcome(translation, translation->insn_count - 1))
 		requests[translation->insn_count - 1] |= QEMU_TRAIL_TAKEN;
 	g_autoptr(GArray) flow =

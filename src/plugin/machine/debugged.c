@@ -18,8 +18,7 @@ static const struct qemu_trail_machine_debug_api *qemu;
 static bool has_stopped;
 static struct debug_pause goal;
 
-static GArray *pauses; /* struct debug_pause */
-static guint passed; /* how many of those are not after the goal */
+static GArray *pauses; /* struct debug_pause, for the next run */
 static GArray *awaited; /* those that are still to be saved on the way to it, the next one last */
 static GHashTable *saved; /* by thread */
 
@@ -67,14 +66,12 @@ static void choose_pauses(void)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	const struct debug_pause *each = (const struct debug_pause *)pauses->data;
-	guint first = passed;
 
-	while (passed < pauses->len && each[passed].moment <= goal.moment)
-		passed++;
-	for (guint i = passed; i > first; i--) {
-		if (g_hash_table_add(seen, GINT_TO_POINTER(each[i - 1].tid)))
-			g_array_append_val(awaited, each[i - 1]);
+	for (guint i = pauses->len; i--;) {
+		if (g_hash_table_add(seen, GINT_TO_POINTER(each[i].tid)))
+			g_array_append_val(awaited, each[i]);
 	}
+	g_array_set_size(pauses, 0);
 }
 
 static const struct debug_pause *next_stop(void)

@@ -4,7 +4,7 @@
  * how much of its stack no longer has the paint.
  *
  * -DNAMES gives Zephyr's threads names. -DINLINE switches a Cortex-M's tasks with no handler.
- * -DCRASH ends in a fault.
+ * -DCRASH ends in a fault. -DTURNS makes the work longer.
  */
 #include <stdint.h>
 
@@ -13,6 +13,9 @@
 #define TASKS 4
 #define STACK_WORDS 256
 #define PAINT 0x5a5a5a5a
+#ifndef TURNS
+#define TURNS 500
+#endif
 
 typedef uintptr_t word;
 
@@ -97,7 +100,7 @@ FUNCTION void descend(int depth)
 	if (depth)
 		descend(depth - 1);
 	else
-		crunch(500);
+		crunch(TURNS);
 	KEEP();
 }
 
