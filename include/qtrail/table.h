@@ -8,7 +8,7 @@
 
 enum qt_column_type {
 	QT_COL_COUNT, /* u64; digits are grouped in text */
-	QT_COL_NUMBER, /* i64: an id, an index, a difference */
+	QT_COL_NUMBER, /* i64: an id, an index; or a difference, grouped if named "...change" */
 	QT_COL_ADDRESS, /* u64, in hex */
 	QT_COL_BYTES, /* u64 */
 	QT_COL_REAL, /* real; NaN for no value */
@@ -58,6 +58,8 @@ QT_API int qt_table_add_row(struct qt_table *table, const union qt_cell *row);
 
 /* No further row would be shown, so a log may stop. From the thread that adds rows. */
 QT_API bool qt_table_full(const struct qt_table *table);
+/* Any further row would at most be counted, so its cells need not be worked out. Likewise. */
+QT_API bool qt_table_only_counts(const struct qt_table *table);
 
 /*
  * Put in @rows the numbers, from 0, of all the @count rows that were added, in the order in which

@@ -153,9 +153,9 @@ void disassembler_next(struct disassembler *self, const struct qt_insn *insn,
 	if (found) {
 		snprintf(text, DISASSEMBLY_MAX, "%s%s%s", found->mnemonic,
 			 found->op_str[0] ? " " : "", found->op_str);
-		if (modes[self->isa].arch == CS_ARCH_X86)
+		if (details && modes[self->isa].arch == CS_ARCH_X86)
 			capstone_x86_details(handle, found, details);
-		else if (modes[self->isa].arch == CS_ARCH_ARM)
+		else if (details && modes[self->isa].arch == CS_ARCH_ARM)
 			capstone_arm_details(handle, found, details);
 	}
 	end_insn(self, insn);

@@ -17,7 +17,7 @@ void disassembler_begin(struct disassembler *self, enum qt_isa isa, uint8_t it_s
 
 /*
  * Write the text of @insn, or "" if Capstone does not know it. On x86 and 32-bit Arm, also fill
- * in the class, extension and registers of @details.
+ * in the class, extension and registers of @details, unless that is NULL.
  */
 void disassembler_next(struct disassembler *self, const struct qt_insn *insn,
 		       char text[DISASSEMBLY_MAX], struct qt_insn_details *details);

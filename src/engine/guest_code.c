@@ -18,7 +18,7 @@
 
 struct description {
 	const char *text;
-	struct qt_insn_details details;
+	struct qt_insn_details details; /* which take longest; with no mnemonic until asked for */
 };
 
 typedef const struct description *_Atomic slot;
@@ -96,12 +96,12 @@ static size_t mnemonic_size(const char *text)
 }
 
 static bool describe_insn(struct cache *cache, enum qt_isa isa, const struct qt_insn *insn,
-			  const char *qemu_text, struct description *out)
+			  const char *qemu_text, bool with_details, struct description *out)
 {
 	char text[DISASSEMBLY_MAX];
 
 	out->details.extension = "";
-	disassembler_next(cache->disassembler, insn, text, &out->details);
+	disassembler_next(cache->disassembler, insn, text, with_details ? &out->details : NULL);
 	if (isa == QT_ISA_AARCH64 && insn->size == 4)
 		aarch64_newer_text((uint32_t)load_number(insn->bytes, 4, false), text,
 				   sizeof(text));
@@ -112,6 +112,8 @@ static bool describe_insn(struct cache *cache, enum qt_isa isa, const struct qt_
 	if (!text[0])
 		write_bytes(insn, text);
 	out->text = arena_text(&cache->arena, text);
+	if (!with_details)
+		return out->text;
 	text[mnemonic_size(text)] = '\0';
 	out->details.mnemonic = arena_text(&cache->arena, text);
 	if (!out->text || !out->details.mnemonic)
@@ -120,14 +122,16 @@ static bool describe_insn(struct cache *cache, enum qt_isa isa, const struct qt_
 	return true;
 }
 
-static const struct description *describe_block(struct cache *cache, const struct qt_block *block)
+static const struct description *describe_block(struct cache *cache, const struct qt_block *block,
+						bool with_details)
 {
 	struct description *all = arena_alloc(&cache->arena, block->insn_count * sizeof(*all));
 	const char *texts = catalog_block_texts(block);
 
 	disassembler_begin(cache->disassembler, block->isa, block->it_state);
 	for (uint32_t i = 0; all && i < block->insn_count; i++) {
-		if (!describe_insn(cache, block->isa, &block->insns[i], texts, &all[i]))
+		if (!describe_insn(cache, block->isa, &block->insns[i], texts, with_details,
+				   &all[i]))
 			return NULL;
 		if (texts)
 			texts += strlen(texts) + 1;
@@ -135,17 +139,20 @@ static const struct description *describe_block(struct cache *cache, const struc
 	return all;
 }
 
-static const struct description *find_block(struct cache *cache, uint32_t id)
+static const struct description *find_block(struct cache *cache, uint32_t id, bool with_details)
 {
 	/* Both pair with the releases in add_block(): what they point to is whole. */
 	slot *page = atomic_load_explicit(&cache->pages[id >> PAGE_BITS], memory_order_acquire);
+	const struct description *all =
+		page ? atomic_load_explicit(&page[id % PAGE_SLOTS], memory_order_acquire) : NULL;
 
-	return page ? atomic_load_explicit(&page[id % PAGE_SLOTS], memory_order_acquire) : NULL;
+	return all && (all->details.mnemonic || !with_details) ? all : NULL;
 }
 
-static const struct description *add_block(struct cache *cache, const struct qt_block *block)
+static const struct description *add_block(struct cache *cache, const struct qt_block *block,
+					   bool with_details)
 {
-	const struct description *all = find_block(cache, block->id);
+	const struct description *all = find_block(cache, block->id, with_details);
 	slot *page = cache->pages[block->id >> PAGE_BITS];
 
 	if (all)
@@ -154,22 +161,23 @@ static const struct description *add_block(struct cache *cache, const struct qt_
 		page = arena_alloc(&cache->arena, PAGE_SLOTS * sizeof(*page));
 	if (!page)
 		return NULL;
-	all = describe_block(cache, block);
+	all = describe_block(cache, block, with_details);
 	atomic_store_explicit(&page[block->id % PAGE_SLOTS], all, memory_order_release);
 	atomic_store_explicit(&cache->pages[block->id >> PAGE_BITS], page, memory_order_release);
 	return all;
 }
 
 static const struct description *describe(const struct qt_trace *trace,
-					  const struct qt_block *block, const struct qt_insn *insn)
+					  const struct qt_block *block, const struct qt_insn *insn,
+					  bool with_details)
 {
 	static const struct description out_of_memory = { "?", { "", "" } };
 	struct cache *cache = catalog_extra(trace, CATALOG_DISASSEMBLY, make_cache, free_cache);
-	const struct description *all = cache ? find_block(cache, block->id) : NULL;
+	const struct description *all = cache ? find_block(cache, block->id, with_details) : NULL;
 
 	if (cache && !all) {
 		pthread_mutex_lock(&cache->lock);
-		all = add_block(cache, block);
+		all = add_block(cache, block, with_details);
 		pthread_mutex_unlock(&cache->lock);
 	}
 	return all ? &all[insn - block->insns] : &out_of_memory;
@@ -178,12 +186,12 @@ static const struct description *describe(const struct qt_trace *trace,
 const char *qt_disassemble(const struct qt_trace *trace, const struct qt_block *block,
 			   const struct qt_insn *insn)
 {
-	return describe(trace, block, insn)->text;
+	return describe(trace, block, insn, false)->text;
 }
 
 const struct qt_insn_details *qt_insn_details(const struct qt_trace *trace,
 					      const struct qt_block *block,
 					      const struct qt_insn *insn)
 {
-	return &describe(trace, block, insn)->details;
+	return &describe(trace, block, insn, true)->details;
 }

@@ -152,6 +152,13 @@ bool qt_table_full(const struct qt_table *table)
 	       ((table->spec.flags & QT_TABLE_STREAMED) && table->row_count > table->limit);
 }
 
+bool qt_table_only_counts(const struct qt_table *table)
+{
+	/* Sorting may bring any row to the top. */
+	return qt_table_full(table) ||
+	       (!table->stream && table->row_count >= table->limit && !table->report->opts.sort);
+}
+
 int qt_table_add_row(struct qt_table *table, const union qt_cell *row)
 {
 	size_t count = table->spec.column_count, used = table->row_count * count;
@@ -160,8 +167,7 @@ int qt_table_add_row(struct qt_table *table, const union qt_cell *row)
 		return 0;
 	if (table->stream)
 		return table->report->sink->add_row(table, row);
-	/* Unless sorting may bring it to the top, such a row is only counted. */
-	if (table->row_count >= table->limit && !table->report->opts.sort) {
+	if (qt_table_only_counts(table)) {
 		table->row_count++;
 		return 0;
 	}

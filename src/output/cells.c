@@ -82,25 +82,33 @@ static char *put_text(char *to, enum qt_format format, const char *text)
 	return to;
 }
 
-static char *put_value(char *to, enum qt_format format, enum qt_column_type type,
+static bool name_ends_with(const struct qt_column *column, const char *ending)
+{
+	size_t length = strlen(column->name), size = strlen(ending);
+
+	return length >= size && strcmp(column->name + length - size, ending) == 0;
+}
+
+static char *put_value(char *to, enum qt_format format, const struct qt_column *column,
 		       union qt_cell cell)
 {
 	bool json = format == QT_FORMAT_JSON;
 
-	switch (type) {
+	switch (column->type) {
 	case QT_COL_COUNT:
 	case QT_COL_BYTES:
 		return put_digits(to, cell.u64, 10, format == QT_FORMAT_TEXT);
 	case QT_COL_NUMBER:
 		if (cell.i64 < 0)
 			*to++ = '-';
-		return put_digits(to, cell.i64 < 0 ? -cell.u64 : cell.u64, 10, false);
+		return put_digits(to, cell.i64 < 0 ? -cell.u64 : cell.u64, 10,
+				  format == QT_FORMAT_TEXT && name_ends_with(column, "change"));
 	case QT_COL_ADDRESS:
 		to = put_digits(stpcpy(to, json ? "\"0x" : "0x"), cell.u64, 16, false);
 		return stpcpy(to, json ? "\"" : "");
 	case QT_COL_REAL:
 	case QT_COL_RATIO:
-		return put_real(to, format, type == QT_COL_RATIO, cell.real);
+		return put_real(to, format, column->type == QT_COL_RATIO, cell.real);
 	case QT_COL_JSON:
 		if (json)
 			return stpcpy(to, cell.text && *cell.text ? cell.text : "null");
@@ -115,12 +123,9 @@ static bool holds_names(const struct qt_column *column)
 {
 	static const char *const endings[] = { "function", "symbol",	 "caller",
 					       "callee",   "inlined_in", "place" };
-	size_t length = strlen(column->name);
 
 	for (size_t i = 0; column->type == QT_COL_TEXT && i < QT_COUNT(endings); i++) {
-		size_t size = strlen(endings[i]);
-
-		if (length >= size && strcmp(column->name + length - size, endings[i]) == 0)
+		if (name_ends_with(column, endings[i]))
 			return true;
 	}
 	return false;
@@ -204,7 +209,7 @@ static int format_cell(const struct qt_table *table, const uint32_t *widths, uin
 	if (format == QT_FORMAT_JSON)
 		to = stpcpy(put_text(stpcpy(to, index ? "" : "{"), format, column->name), ": ");
 	if (cell) {
-		to = put_value(to, format, column->type, shown(table, column, *cell, name));
+		to = put_value(to, format, column, shown(table, column, *cell, name));
 	} else {
 		to = put_text(to, format, column->name);
 		color = BOLD;
@@ -248,7 +253,7 @@ int format_vertical(const struct qt_table *table, const union qt_cell *row, stru
 			return -QT_ENOMEM;
 		to = align(to, put_text(to, QT_FORMAT_TEXT, column->name), width + 2, false,
 			   colored(table) ? BOLD : NULL);
-		to = put_value(to, QT_FORMAT_TEXT, column->type, row[i]);
+		to = put_value(to, QT_FORMAT_TEXT, column, row[i]);
 		out->size =
 			(size_t)(put_separator(to, out->data, QT_FORMAT_TEXT, true) - out->data);
 	}
@@ -297,7 +302,7 @@ int widen(const struct qt_table *table, const union qt_cell *row, uint32_t *widt
 
 		if (!start)
 			return -QT_ENOMEM;
-		end = row ? put_value(start, QT_FORMAT_TEXT, column->type,
+		end = row ? put_value(start, QT_FORMAT_TEXT, column,
 				      shown(table, column, row[i], name))
 			  : put_text(start, QT_FORMAT_TEXT, column->name);
 		width = display_width(start, (size_t)(end - start));

@@ -87,6 +87,45 @@ static void test_types(void **state)
 		"\"list\": [1, 2], \"text\": \"\"}\n]\n}\n");
 }
 
+static char *print_change(enum qt_format format)
+{
+	static const struct qt_column both[] = { { "line", QT_COL_NUMBER },
+						 { "calls_change", QT_COL_NUMBER } };
+	const union qt_cell row[] = { { .i64 = 1234 }, { .i64 = -123456 } };
+	struct qt_table_spec spec = { sizeof(spec), "t", both, QT_COUNT(both) };
+	struct printed printed;
+	struct qt_table *table;
+
+	printed_open(&printed, OPTS(.format = format));
+	assert_int_equal(qt_report_table(printed.report, "one", &spec, &table), 0);
+	assert_int_equal(qt_table_add_row(table, row), 0);
+	return printed_close(&printed);
+}
+
+static void test_text_groups_the_digits_of_a_change(void **state)
+{
+	(void)state;
+	assert_printed(print_change(QT_FORMAT_TEXT), "line  calls_change\n1234      -123,456\n");
+	assert_printed(print_change(QT_FORMAT_CSV), "line,calls_change\n1234,-123456\n");
+}
+
+static void test_rows_past_the_limit_are_only_counted_unless_sorted(void **state)
+{
+	(void)state;
+	for (int sorts = 0; sorts < 2; sorts++) {
+		struct printed printed;
+
+		printed_open(&printed, OPTS(.sort = sorts ? "count" : NULL));
+		struct qt_table *table = add_table(printed.report, "one", "t", 0, 2);
+
+		for (size_t i = 0; i < QT_COUNT(rows); i++) {
+			assert_int_equal(qt_table_only_counts(table), i == 2 && !sorts);
+			assert_int_equal(qt_table_add_row(table, rows[i]), 0);
+		}
+		free(printed_close(&printed));
+	}
+}
+
 static void test_limits(void **state)
 {
 	(void)state;
@@ -307,6 +346,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_types),
+		cmocka_unit_test(test_text_groups_the_digits_of_a_change),
+		cmocka_unit_test(test_rows_past_the_limit_are_only_counted_unless_sorted),
 		cmocka_unit_test(test_limits),
 		cmocka_unit_test(test_sorting),
 		cmocka_unit_test(test_escaping),

@@ -194,6 +194,8 @@ static int add_row(const struct worst *worst, struct qt_table *table, const stru
 	union qt_cell *cell = cells + layouts[culprit->grain].before;
 	char text[LOCATION_SIZE];
 
+	if (qt_table_only_counts(table))
+		return qt_table_add_row(table, cells);
 	for (enum level level = 0; level < LEVELS; level++) {
 		if (worst->present[level])
 			cell++->u64 = culprit->misses.at[level];

@@ -29,23 +29,28 @@ static const char *escape_of(char byte)
 static void put_text(struct json *json, const char *text, size_t width)
 {
 	struct qt_buffer *shown = &json->scratch;
-	size_t used = 0;
+	size_t used = 0, written = 0, end = 0;
 
 	shown->size = 0;
 	json->failed |= text && qt_escape(QT_FORMAT_TEXT, text, strnlen(text, 2 * width), shown);
 	output_write(json->output, "\"", 1);
-	for (size_t i = 0; i < shown->size; i++) {
-		const char *escape = escape_of(shown->data[i]);
-		size_t size = escape ? strlen(escape) : 1;
-		bool within_character = (shown->data[i] & 0xc0) == 0x80;
+	for (; end < shown->size; end++) {
+		const char *escape = escape_of(shown->data[end]);
+		bool within_character = (shown->data[end] & 0xc0) == 0x80;
 
-		if (used >= width && !within_character) {
-			output_printf(json->output, "\\u2026");
+		if (used >= width && !within_character)
 			break;
-		}
-		output_write(json->output, escape ? escape : &shown->data[i], size);
-		used += size;
+		used += escape ? strlen(escape) : 1;
+		if (!escape)
+			continue;
+		output_write(json->output, shown->data + written, end - written);
+		output_write(json->output, escape, strlen(escape));
+		written = end + 1;
 	}
+	if (written < end)
+		output_write(json->output, shown->data + written, end - written);
+	if (end < shown->size)
+		output_printf(json->output, "\\u2026");
 	output_write(json->output, "\"", 1);
 }
 
