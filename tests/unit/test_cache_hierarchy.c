@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/host.h"
 #include "sim/cache/private.h"
 #include "sim/cache/reuse_batch.h"
 #include "support/synth.h"
@@ -391,7 +392,7 @@ static void reuse_distances_give_the_misses_of_every_size(void **state)
 /* Batches of any length, over few lines and over many, while processes end. */
 static void batches_give_the_same_distances(void **state)
 {
-	static const uint64_t sizes[] = { 1, 2, 3, 6, 64, 96, 384, 768 };
+	static const uint64_t sizes[] = { 1, 2, 3, 6, 16, 32, 48, 64, 96, 384, 768 };
 	static uint64_t lines[REUSE_BATCH];
 	struct naive_cache *caches = calloc(QT_COUNT(sizes), sizeof(*caches));
 	struct reuse reuse = { 0 };
@@ -400,7 +401,7 @@ static void batches_give_the_same_distances(void **state)
 	(void)state;
 	assert_non_null(caches);
 	for (uint32_t batch = 0; batch < 40; batch++) {
-		size_t count = batch % 4 ? synth_rand(&seed) % (batch * 100) : REUSE_BATCH;
+		size_t count = batch % 12 ? synth_rand(&seed) % (batch * 100) : REUSE_BATCH;
 		uint32_t process = batch % 3 ? 0 : batch;
 		uint64_t spread = batch % 5 ? 900 : 100000;
 
@@ -412,7 +413,8 @@ static void batches_give_the_same_distances(void **state)
 					&caches[n], (struct geometry){ sizes[n], sizes[n], 1 },
 					EVICT_LRU, lines[i]);
 		}
-		assert_true(reuse_touch_batch(&reuse, lines, count, process));
+		assert_true(reuse_touch_batch(&reuse, lines, count, process,
+					      batch % 7 && host_has_vectors()));
 		assert_true(!process || reuse_end_process(&reuse, process));
 		uses += count;
 	}

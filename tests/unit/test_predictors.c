@@ -1,6 +1,10 @@
 /* Each predictor on patterns whose result follows from its design. */
 #include "support/synth.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/host.h"
 #include "sim/predict/geometric.h"
 #include "sim/predict/spec.h"
 #include "sim/predict/tage.h"
@@ -284,30 +288,89 @@ static void storage_is_the_sum_of_the_tables(void **state)
 	}
 }
 
-static void tage_s_keys_are_the_same_on_every_host(void **state)
+/* Mostly a few branches that follow patterns, so that all of the predictor comes into play. */
+static struct qt_branch mixed_branch(uint64_t *seed, uint64_t turn)
 {
-	static struct tage_history histories[2];
-	uint64_t seed = 1;
+	uint64_t noise = synth_rand(seed), pc = 0x7f0000004000 + turn % 7 * 12;
+	uint64_t period = 3 + turn % 7 * 5;
+	struct qt_branch branch = { pc, turn % 2 ? pc - 64 : pc + 64,
+				    .flags = QT_BRANCH_CONDITIONAL | (turn / 7 % period > 0) };
 
-	(void)state;
+	if (turn / 4096 % 2 == 0 || noise % 5)
+		return branch;
+	branch.pc = synth_rand(seed) << 33 | noise % 64 * 4;
+	branch.target = synth_rand(seed) << 33;
+	branch.kind = synth_rand(seed) % (QT_BRANCH_INFERRED + 1);
+	branch.flags = synth_rand(seed) % (UINT64_C(2) * QT_BRANCH_NO_TARGET);
+	return branch;
+}
+
+struct tage_parts {
+	struct tage *tage;
+	struct loops *loops;
+	struct corrector *corrector;
+	struct tage_batch batch;
+};
+
+/* @guesses gets those that the corrector was given. */
+static void run_tage_parts(struct tage_parts *parts, const struct qt_branch *branches, size_t count,
+			   uint32_t *guesses)
+{
+	tage_history_take(tage_history(parts->tage), branches, count, &parts->batch);
+	tage_run(parts->tage, &parts->batch);
+	loops_run(parts->loops, &parts->batch);
+	memcpy(guesses, parts->batch.guesses, sizeof(tage_row));
+	corrector_run(parts->corrector, &parts->batch);
+}
+
+/* One takes batches of any length by vectors, and the other each branch alone without. */
+static void compare_tage_paths(uint32_t tables, uint32_t entries, uint32_t history)
+{
+	struct tage_parts *both = calloc(2, sizeof(*both));
+	uint64_t seed = tables, bits = 0, turn = 0;
+
+	assert_non_null(both);
 	for (size_t i = 0; i < 2; i++) {
-		tage_history_init(&histories[i], 7, TAGE_MAX_HISTORY);
-		for (uint32_t table = 0; table < 7; table++) {
-			histories[i].first_pairs[table] = 100 * table;
-			histories[i].pair_counts[table] = 1000003 >> table;
-			histories[i].tag_masks[table] = low_mask(6 + table);
-		}
+		both[i].tage = tage_create(tables, entries, history, &bits);
+		both[i].loops = loops_create(entries, &bits);
+		both[i].corrector = corrector_create(entries, &bits);
 	}
-	histories[1].vectors = false;
-	for (int turn = 0; turn < 3 * TAGE_RING; turn++) {
-		const struct qt_branch branch = { synth_rand(&seed), synth_rand(&seed),
-						  .flags = QT_BRANCH_CONDITIONAL | (turn % 3 > 0) };
-		struct tage_keys keys[2] = { 0 };
+	both[0].batch.vectors = host_has_vectors();
+	while (turn < 30000) {
+		struct qt_branch branches[TAGE_BATCH];
+		size_t count = 1 + synth_rand(&seed) % TAGE_BATCH, asked = 0;
+		tage_row guesses;
 
-		for (size_t i = 0; i < 2; i++)
-			tage_history_take(&histories[i], &branch, 1, &keys[i]);
-		assert_memory_equal(&keys[0], &keys[1], sizeof(*keys));
+		for (size_t i = 0; i < count; i++)
+			branches[i] = mixed_branch(&seed, turn++);
+		run_tage_parts(&both[0], branches, count, guesses);
+		for (size_t i = 0; i < count; i++) {
+			tage_row own;
+
+			run_tage_parts(&both[1], &branches[i], 1, own);
+			if (!both[1].batch.count)
+				continue;
+			assert_int_equal(both[0].batch.places[asked], i);
+			assert_int_equal(guesses[asked], own[0]);
+			assert_int_equal(both[0].batch.guesses[asked++], both[1].batch.guesses[0]);
+		}
+		assert_int_equal(both[0].batch.count, asked);
 	}
+	for (size_t i = 0; i < 2; i++) {
+		free(both[i].tage);
+		free(both[i].loops);
+		free(both[i].corrector);
+	}
+	free(both);
+}
+
+static void tage_sc_l_guesses_the_same_on_every_host(void **state)
+{
+	(void)state;
+	compare_tage_paths(12, 1024, 1500);
+	compare_tage_paths(7, 16, 4);
+	compare_tage_paths(TAGE_MAX_TABLES, 64, TAGE_MAX_HISTORY);
+	compare_tage_paths(2, 4096, 100);
 }
 
 int main(void)
@@ -319,7 +382,7 @@ int main(void)
 		cmocka_unit_test(a_tournament_gets_the_better_of_local_and_global),
 		cmocka_unit_test(a_perceptron_learns_only_what_is_linearly_separable),
 		cmocka_unit_test(each_part_of_tage_sc_l_does_its_job),
-		cmocka_unit_test(tage_s_keys_are_the_same_on_every_host),
+		cmocka_unit_test(tage_sc_l_guesses_the_same_on_every_host),
 		cmocka_unit_test(none_foresees_a_coin),
 		cmocka_unit_test(a_btb_holds_as_many_as_its_ways),
 		cmocka_unit_test(a_return_stack_misses_what_overflows),

@@ -10,125 +10,153 @@
 #include "common/devices.h"
 #include "common/tool.h"
 #include "sim/cache/cache.h"
-#include "sim/cache/layout.h"
 #include "sim/cache/reuse_batch.h"
+#include "sim/vectors.h"
 
-/* How many of a path's lines are copied whether it has them or not. */
-#define USUAL_LINES 2
+/* An access of 16 bytes touches no more lines of 4. */
+#define MOST_LINES 5
 
-/* The lines of code that a path fetches, less any that only repeats the one before. */
-struct fetches {
-	size_t first; /* in code_lines */
-	uint32_t count, repeats;
-	uint64_t marked; /* all ones if they differ from space to space */
-};
-
-/* Uses on their way to a struct reuse. */
+/* Uses on their way to a struct reuse. An echo, of the line just used, changes no other distance.
+ */
 struct uses {
 	struct reuse *reuse;
 	uint32_t process;
 	bool ok;
+	size_t count;
+	uint64_t total; /* with the echoes */
+	uint64_t latest; /* line */
 	uint64_t lines[REUSE_BATCH];
 };
 
-/* There are @count lines. Returns how many are left, with room for @more. */
-static inline size_t make_room(struct uses *uses, size_t count, size_t more)
+static void begin_uses(struct uses *uses, struct reuse *reuse)
 {
-	if (__builtin_expect(count + more <= REUSE_BATCH, 1))
-		return count;
-	uses->ok = uses->ok && reuse_touch_batch(uses->reuse, uses->lines, count, uses->process);
-	return 0;
+	uses->reuse = reuse;
+	uses->count = uses->total = 0;
+	uses->latest = NO_LINE;
 }
 
-static bool add_code_line(struct curve *curve, struct fetches *fetches, uint64_t line)
+static void flush(struct uses *uses)
 {
-	if (fetches->count && curve->code_lines[curve->code_line_count - 1] == line) {
-		fetches->repeats++;
-		return true;
-	}
-	if (!ARRAY_RESERVE(curve->code_lines, curve->code_line_capacity,
-			   curve->code_line_count + 1 + USUAL_LINES))
-		return false;
-	curve->code_lines[curve->code_line_count++] = line;
-	fetches->count++;
-	return true;
+	uint64_t echoes = uses->total - uses->count;
+
+	uses->ok = uses->ok && reuse_touch_batch(uses->reuse, uses->lines, uses->count,
+						 uses->process, host_has_vectors());
+	uses->reuse->uses += echoes;
+	uses->reuse->uses_in[reuse_band(0)] += echoes;
+	uses->count = uses->total = 0;
 }
 
-/* A line at a time, as the next may be in another page. */
-static bool list_fetches(struct curve *curve, const struct qt_path *path, struct fetches *fetches)
+static void use_code(struct uses *uses, const struct layout *layout, uint64_t line_mark)
 {
-	const struct qt_block *block = path->block;
+	const struct fetch *fetches = layout->fetches;
+	const uint32_t *id = layout->fetch_ids, *end = id + layout->fetch_id_count;
+	uint64_t left = layout->counted_fetches;
 
-	fetches->first = curve->code_line_count;
-	fetches->marked =
-		spaces_code(block, block->pc, UINT64_MAX) ^ spaces_code(block, block->pc, 0);
-	for (uint32_t i = 0; i < path_fetched(path); i++) {
-		for (uint64_t done = 0; done < path->insns[i].size;) {
-			uint64_t address = spaces_code(block, path->insns[i].pc + done, 0);
+	do {
+		size_t count = 0;
 
-			if (!add_code_line(curve, fetches, address >> __builtin_ctzll(curve->line)))
-				return false;
-			done += curve->line - (address & (curve->line - 1));
+		for (const uint32_t *stop = id + MIN_OF(end - id, REUSE_BATCH); id < stop; id++) {
+			if (!fetches[*id].is_open)
+				uses->lines[count++] = fetch_line(&fetches[*id], line_mark);
 		}
+		uses->count = count;
+		uses->total = id == end ? left : count;
+		left -= uses->total;
+		flush(uses);
+	} while (id < end);
+}
+
+struct accesses {
+	const uint64_t *addresses;
+	const uint8_t *shapes;
+	uint64_t mark;
+	unsigned shift;
+};
+
+static inline void use_access(struct uses *uses, const struct accesses *accesses, size_t index)
+{
+	uint64_t address = accesses->addresses[index];
+	uint64_t line = (address ^ accesses->mark) >> accesses->shift;
+	uint64_t crossed = lines_crossed(address, accesses->shapes[index] / 2 + 1, accesses->shift);
+	size_t count = uses->count;
+
+	uses->lines[count] = line;
+	count += line != uses->latest;
+	for (uint64_t i = 0; i < crossed; i++)
+		uses->lines[count++] = ++line;
+	uses->count = count;
+	uses->total += 1 + crossed;
+	uses->latest = line;
+}
+
+#ifdef __x86_64__
+/* Go on from @first, four at a time, while each lies in one line. Returns the one after them. */
+HOST_VECTORS static size_t use_fours(struct uses *uses, const struct accesses *accesses,
+				     size_t first, size_t end)
+{
+	const struct accesses own = *accesses;
+	const longs shifts = (longs){ 0 } + own.shift, line_bits = ~(longs){ 0 } << shifts;
+	__m256i turned = _mm256_set1_epi64x((int64_t)uses->latest);
+	size_t count = uses->count, index = first;
+
+	for (end = MIN_OF(end, first + REUSE_BATCH - MOST_LINES - count); index + 4 <= end;
+	     index += 4) {
+		longs addresses = (longs)vector_load(own.addresses + index);
+		longs shapes = (longs)_mm256_cvtepu8_epi64(_mm_loadu_si32(own.shapes + index));
+
+		if (!_mm256_testz_si256((__m256i)(addresses ^ (addresses + shapes / 2)),
+					(__m256i)line_bits))
+			break;
+		longs lines = (addresses ^ own.mark) >> shifts;
+		__m256i carried = turned;
+
+		turned = _mm256_permute4x64_epi64((__m256i)lines, 0x93);
+		unsigned kept =
+			UINT8_MAX ^
+			(unsigned)_mm256_movemask_ps(
+				(__m256)(lines == (longs)_mm256_blend_epi32(turned, carried, 3)));
+
+		vector_store(uses->lines + count, pick_words((words)lines, list_bits(kept)));
+		count += (unsigned)__builtin_popcount(kept) / 2;
 	}
-	return true;
+	uses->count = count;
+	uses->total += index - first;
+	uses->latest = ((longs)turned)[0];
+	return index;
 }
+#endif
 
-static bool learn_paths(struct curve *curve, const struct qt_chunk *chunk)
+/* Those from @index to @end, where no device is. */
+static void use_accesses(struct uses *uses, const struct accesses *accesses, size_t index,
+			 size_t end)
 {
-	bool ok = ARRAY_RESERVE(curve->fetches, curve->fetch_capacity, chunk->path_count) &&
-		  ARRAY_RESERVE(curve->code_lines, curve->code_line_capacity, USUAL_LINES);
-
-	for (; ok && curve->fetch_count < chunk->path_count; curve->fetch_count++)
-		ok = list_fetches(curve, chunk->paths[curve->fetch_count],
-				  &curve->fetches[curve->fetch_count]);
-	return ok;
-}
-
-static void use_code(struct uses *uses, const struct curve *curve, const struct qt_chunk *chunk,
-		     uint64_t line_mark)
-{
-	uint64_t repeats = 0;
-	size_t count = 0;
-
-	for (uint32_t step = 0; step < chunk->step_count; step++) {
-		struct fetches fetches = curve->fetches[chunk->steps[step]];
-		const uint64_t *lines = curve->code_lines + fetches.first;
-		uint64_t mark = line_mark & fetches.marked;
-
-		repeats += fetches.repeats;
-		count = make_room(uses, count, USUAL_LINES);
-		for (uint32_t i = 0; i < USUAL_LINES; i++)
-			uses->lines[count + i] = lines[i] ^ mark;
-		count += MIN_OF(fetches.count, USUAL_LINES);
-		for (uint32_t i = USUAL_LINES; i < fetches.count; i++) {
-			count = make_room(uses, count, 1);
-			uses->lines[count++] = lines[i] ^ mark;
-		}
+	while (index < end) {
+		if (uses->count > REUSE_BATCH - MOST_LINES)
+			flush(uses);
+#ifdef __x86_64__
+		if (host_has_vectors() && (index = use_fours(uses, accesses, index, end)) == end)
+			break;
+#endif
+		use_access(uses, accesses, index++);
 	}
-	make_room(uses, count, REUSE_BATCH);
-	uses->reuse->uses += repeats;
 }
 
-static void use_data(struct uses *uses, const struct qt_chunk *chunk, const uint8_t *sizes,
-		     unsigned shift, uint64_t mark)
+static void use_data(struct uses *uses, const struct qt_chunk *chunk,
+		     const struct accesses *accesses)
 {
-	const uint64_t *addresses = memory_addresses(chunk);
 	struct device_cursor devices = device_first(chunk);
-	size_t count = 0;
 
-	for (uint32_t i = 0; i < chunk->access_count; i++) {
-		uint64_t line = (addresses[i] ^ mark) >> shift;
-		uint64_t last = line + lines_crossed(addresses[i], sizes[i], shift);
-
-		if (device_has(&devices, i))
+	for (uint32_t index = 0; index < chunk->access_count;) {
+		if (device_has(&devices, index)) {
+			index++;
 			continue;
-		do {
-			count = make_room(uses, count, 1);
-			uses->lines[count++] = line;
-		} while (__builtin_expect(line++ != last, 0));
+		}
+		uint32_t end = MIN_OF(chunk->access_count, devices.access);
+
+		use_accesses(uses, accesses, index, end);
+		index = end;
 	}
-	make_room(uses, count, REUSE_BATCH);
+	flush(uses);
 }
 
 static bool calls_exit_group(const struct qt_chunk *chunk)
@@ -177,23 +205,26 @@ static bool notice_end(struct curve *curve, const struct qt_chunk *chunk)
 	       (reuse_end_process(&curve->data, id) && reuse_end_process(&curve->code, id));
 }
 
-int curve_run(struct curve *curve, const struct qt_chunk *chunk)
+int curve_run(struct curve *curve, const struct qt_chunk *chunk, const struct layout *known)
 {
 	unsigned shift = (unsigned)__builtin_ctzll(curve->line);
 	struct uses uses;
 	uint64_t mark = 0;
 
-	curve->sizes.gives_sizes = true;
-	const uint8_t *sizes = kinds_of(&curve->sizes, chunk);
-
-	if (!sizes || !learn_paths(curve, chunk) || !spaces_mark(&curve->spaces, chunk, &mark))
+	if (!known || known->line_shift != shift) {
+		curve->layout.line_shift = shift;
+		known = layout_chunk(&curve->layout, chunk) ? &curve->layout : NULL;
+	}
+	if (!known || !spaces_mark(&curve->spaces, chunk, &mark))
 		return -QT_ENOMEM;
 	uses.process = chunk->stream->process->id;
 	uses.ok = true;
-	uses.reuse = &curve->code;
-	use_code(&uses, curve, chunk, mark >> shift);
-	uses.reuse = &curve->data;
-	use_data(&uses, chunk, sizes, shift, chunk->physical ? 0 : mark);
+	begin_uses(&uses, &curve->code);
+	use_code(&uses, known, mark >> shift);
+	begin_uses(&uses, &curve->data);
+	use_data(&uses, chunk,
+		 &(struct accesses){ memory_addresses(chunk), known->shapes,
+				     chunk->physical ? 0 : mark, shift });
 	return uses.ok && notice_end(curve, chunk) ? 0 : -QT_ENOMEM;
 }
 
@@ -235,8 +266,6 @@ void curve_free(struct curve *curve)
 	reuse_free(&curve->data);
 	reuse_free(&curve->code);
 	map_free(&curve->spaces.marks);
-	kinds_free(&curve->sizes);
-	free(curve->fetches);
-	free(curve->code_lines);
+	layout_free(&curve->layout);
 	free(curve->processes);
 }

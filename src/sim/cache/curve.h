@@ -4,7 +4,7 @@
 
 #include <qtrail/analysis.h>
 
-#include "common/kinds.h"
+#include "sim/cache/layout.h"
 #include "sim/cache/reuse.h"
 #include "sim/cache/spaces.h"
 
@@ -18,18 +18,14 @@ struct curve {
 	uint64_t line;
 	struct reuse data, code;
 	struct spaces spaces;
-	struct kinds sizes;
-	struct fetches *fetches; /* by path id */
-	size_t fetch_count, fetch_capacity;
-	uint64_t *code_lines; /* those of all the paths, end to end */
-	size_t code_line_count, code_line_capacity;
+	struct layout layout;
 	struct curve_process *processes; /* by id */
 	size_t process_capacity;
 	uint32_t streams_counted;
 };
 
-/* Pass chunks in the order of stamps. */
-int curve_run(struct curve *curve, const struct qt_chunk *chunk);
+/* Pass chunks in the order of stamps. @known is NULL, or a cache's layout of @chunk. */
+int curve_run(struct curve *curve, const struct qt_chunk *chunk, const struct layout *known);
 /* The size after @lines, as in 1, 2, 3, 4, 6, 8, 12; or 0 if that one holds everything. */
 uint64_t curve_next(const struct curve *curve, uint64_t lines);
 int curve_report(struct qt_run *run, const struct curve *curve);

@@ -6,6 +6,8 @@
 #include "common/devices.h"
 #include "sim/cache/private.h"
 
+#define MISSES_AT_ONCE 256
+
 struct walk {
 	const struct layout *layout;
 	struct front_job job;
@@ -18,7 +20,132 @@ struct walk {
 	uint32_t data_step,
 		code_step; /* not after the steps of the next access and the next fetch */
 	bool keeps_order; /* between the misses of code and of data, as something sees both */
+	bool code_is_alone, data_is_alone;
+	/* The accesses that missed a cache which is alone, and are not charged yet. */
+	size_t missed_count;
+	uint32_t missed[MISSES_AT_ONCE];
 };
+
+/* Whether it is the only level, with the usual policies, and nothing else sees what it does. */
+static bool is_alone(const struct walk *walk, const struct node *node)
+{
+	return !walk->keeps_order && !node->behind && !node->policies.prefetcher &&
+	       !node->policies.writes_through && !node->policies.never_allocates_writes &&
+	       node->policies.inclusion == NON_INCLUSIVE;
+}
+
+/* As node_serve(), if the node is alone. Returns whether that was a miss. */
+static inline bool serve_alone(struct node *node, uint64_t line, bool is_store)
+{
+	struct way *way = cache_find(&node->cache, line), victim;
+	bool missed = !way;
+
+	if (way) {
+		cache_use(&node->cache, way);
+	} else {
+		way = cache_fill(&node->cache, line, &victim);
+		node->counts[CACHE_MISSES]++;
+		node->counts[CACHE_WRITEBACKS] += victim.is_dirty;
+	}
+	way->is_owned |= is_store;
+	way->is_dirty |= is_store;
+	cache_allow(&node->cache, way, way->is_dirty & way->is_owned ? QUICK_ALL : QUICK_LOADS);
+	return missed;
+}
+
+/* What a loop over quick hits reads, apart from the walk so that it stays in registers. */
+struct items {
+	struct finder finder;
+	size_t end;
+	uint64_t mark;
+	const uint64_t *addresses, *hint_offsets;
+	const uint8_t *shapes;
+	const struct fetch *fetches;
+	const uint32_t *fetch_ids;
+};
+
+/* Whether the item @index is a quick hit, on *@way. */
+typedef bool hit_fn(const struct items *items, size_t index, struct way **way);
+
+/* If the item *@index is a quick hit: use the way that is *@waiting, and let the item's wait. */
+static inline __attribute__((always_inline)) bool take_hit(const struct items *items, size_t *index,
+							   uint64_t *now, struct way **waiting,
+							   hit_fn *hits)
+{
+	struct way *way;
+
+	if (*index == items->end || !hits(items, *index, &way))
+		return false;
+	(*waiting)->used = ++*now;
+	*waiting = way;
+	++*index;
+	return true;
+}
+
+/* Go on from @first while each is a quick hit, and return the one after them. */
+static inline __attribute__((always_inline)) uint32_t
+take_hits(struct cache *cache, const struct items *items, size_t first, hit_fn *hits)
+{
+	struct way *even = cache->no_way, *odd = even;
+	uint64_t now = cache->now;
+	size_t index = first;
+
+	while (take_hit(items, &index, &now, &even, hits) &&
+	       take_hit(items, &index, &now, &odd, hits))
+		continue;
+	bool even_is_newer = (index - first) % 2;
+
+	(even_is_newer ? odd : even)->used = now + 1;
+	(even_is_newer ? even : odd)->used = now + 2;
+	cache->now = now + 2;
+	return (uint32_t)index;
+}
+
+/* The site of @access, which is not before the last one asked about, and the path that has it. */
+static const struct qt_site *site_of(struct walk *walk, uint32_t access,
+				     const struct qt_path **path)
+{
+	const struct qt_chunk *chunk = walk->job.chunk;
+	const uint32_t *starts = walk->layout->access_starts;
+
+	walk->data_step = layout_step(starts, walk->data_step, access);
+	*path = chunk->paths[chunk->steps[walk->data_step]];
+	return &(*path)->sites[access - starts[walk->data_step]];
+}
+
+/* Many at once, so that the host waits for their paths and their counts together. */
+static void charge_misses(struct walk *walk)
+{
+	struct misses *misses = walk->job.hierarchy->misses;
+	uint32_t *missed = walk->missed;
+	const struct qt_path *path;
+
+	for (size_t i = 0; i < walk->missed_count; i++) {
+		const struct qt_site *site = site_of(walk, missed[i], &path);
+
+		missed[i] = path->insns[site->insn].id;
+	}
+	for (size_t i = 0; i < walk->missed_count; i++)
+		misses[missed[i]].at[walk->job.data->level]++;
+	walk->missed_count = 0;
+}
+
+static void access_alone(struct walk *walk, uint32_t access)
+{
+	struct node *node = walk->job.data;
+	unsigned shift = node->cache.finder.line_shift, shape = walk->layout->shapes[access];
+	uint64_t address = walk->addresses[access] ^ walk->data_mark;
+	uint64_t crossed = lines_crossed(address, shape / 2 + 1, shift);
+
+	node->counts[CACHE_ACCESSES] += crossed;
+	for (uint64_t i = 0; i <= crossed; i++) {
+		if (walk->missed_count == MISSES_AT_ONCE)
+			charge_misses(walk);
+		walk->missed[walk->missed_count] = access;
+		walk->missed_count +=
+			serve_alone(node, (address + (i << shift)) >> shift, shape % 2);
+	}
+}
 
 static void serve_coherently(struct walk *walk, const struct request *request, uint64_t address)
 {
@@ -41,9 +168,8 @@ static void access_data(struct walk *walk, uint32_t access)
 	const struct qt_chunk *chunk = walk->job.chunk;
 	struct hierarchy *hierarchy = walk->job.hierarchy;
 	struct node *node = walk->job.data;
-	uint32_t step = layout_step(walk->layout->access_starts, walk->data_step, access);
-	const struct qt_path *path = chunk->paths[chunk->steps[step]];
-	const struct qt_site *site = &path->sites[access - walk->layout->access_starts[step]];
+	const struct qt_path *path;
+	const struct qt_site *site = site_of(walk, access, &path);
 	uint64_t line = UINT64_C(1) << node->cache.finder.line_shift;
 	struct request request = {
 		.kind = walk->layout->shapes[access] % 2 ? REQUEST_STORE : REQUEST_READ,
@@ -52,7 +178,7 @@ static void access_data(struct walk *walk, uint32_t access)
 		.accessor = &path->insns[site->insn],
 	};
 
-	hierarchy->step = walk->data_step = step;
+	hierarchy->step = walk->data_step;
 	hierarchy->insn = site->insn;
 	for (uint64_t done = 0; done < site->size; done += request.size) {
 		request.size = MIN_OF(site->size - done, line - (request.address & (line - 1)));
@@ -66,36 +192,25 @@ static void access_data(struct walk *walk, uint32_t access)
 	}
 }
 
-/*
- * Go on from @access while each is a quick hit, and return the one after them. The hint is that of
- * its last byte, so it does not hold the first if that is in another line.
- */
+/* The hint is that of its last byte, so it does not hold the first if that is in another line. */
+static inline bool access_is_hit(const struct items *items, size_t access, struct way **way)
+{
+	uint64_t address = items->addresses[access] ^ items->mark;
+	unsigned shift = items->finder.line_shift;
+
+	*way = cache_hint(items->finder,
+			  (address + items->hint_offsets[items->shapes[access]]) >> shift);
+	return (*way)->line == address >> shift;
+}
+
 static __attribute__((noinline)) uint32_t access_hits(struct walk *walk, size_t access, size_t end)
 {
 	struct cache *cache = &walk->job.data->cache;
-	const struct finder finder = cache->finder;
-	const uint64_t *addresses = walk->addresses;
-	const uint64_t mark = walk->data_mark;
-	const uint8_t *shapes = walk->layout->shapes;
-	struct way *older = cache->no_way, *newer = older;
-	uint64_t now = cache->now;
+	const struct items items = { cache->finder,	 end,
+				     walk->data_mark,	 walk->addresses,
+				     walk->hint_offsets, walk->layout->shapes };
 
-	for (; access < end; access++) {
-		uint64_t address = addresses[access] ^ mark;
-		struct way *way =
-			cache_hint(finder, (address + walk->hint_offsets[shapes[access]]) >>
-						   finder.line_shift);
-
-		if (way->line != address >> finder.line_shift)
-			break;
-		older->used = ++now;
-		older = newer;
-		newer = way;
-	}
-	older->used = ++now;
-	newer->used = ++now;
-	cache->now = now;
-	return (uint32_t)access;
+	return take_hits(cache, &items, access, access_is_hit);
 }
 
 static void access_until(struct walk *walk, uint32_t end)
@@ -110,8 +225,12 @@ static void access_until(struct walk *walk, uint32_t end)
 		uint32_t stop = MIN_OF(end, walk->device.access);
 
 		walk->job.data->counts[CACHE_ACCESSES] += stop - access;
-		while ((access = access_hits(walk, access, stop)) < stop)
-			access_data(walk, access++);
+		for (; (access = access_hits(walk, access, stop)) < stop; access++) {
+			if (walk->data_is_alone)
+				access_alone(walk, access);
+			else
+				access_data(walk, access);
+		}
 	}
 	walk->access = access;
 }
@@ -133,49 +252,42 @@ static void access_before(struct walk *walk, uint32_t index, uint32_t insn)
 	walk->job.hierarchy->insn = insn;
 }
 
-static inline uint64_t line_of(const struct fetch *fetch, uint64_t line_mark)
-{
-	return fetch->line ^ (line_mark & (uint64_t)(int64_t)fetch->marked);
-}
-
 /* Any fetch. */
 static void fetch_code(struct walk *walk, uint32_t index)
 {
 	const struct fetch *fetch = &walk->layout->fetches[walk->layout->fetch_ids[index]];
-	unsigned shift = walk->job.code->cache.finder.line_shift;
+	struct node *node = walk->job.code;
+	unsigned shift = node->cache.finder.line_shift;
+	uint64_t line = fetch_line(fetch, walk->job.mark >> shift);
 
+	if (walk->code_is_alone) {
+		walk->job.hierarchy->misses[fetch->insn_id].at[node->level] +=
+			serve_alone(node, line, false);
+		return;
+	}
 	if (walk->keeps_order)
 		access_before(walk, index, fetch->insn);
-	node_serve(walk->job.hierarchy, walk->job.code,
-		   &(struct request){ REQUEST_READ, fetch->insn_id,
-				      line_of(fetch, walk->job.mark >> shift) << shift, 1 });
+	node_serve(walk->job.hierarchy, node,
+		   &(struct request){ REQUEST_READ, fetch->insn_id, line << shift, 1 });
 }
 
-/* Go on from @index while each is a quick hit, and return the one after them. */
+static inline bool fetch_is_hit(const struct items *items, size_t index, struct way **way)
+{
+	uint64_t line = fetch_line(&items->fetches[items->fetch_ids[index]], items->mark);
+
+	*way = cache_hint(items->finder, line);
+	return (*way)->line == line;
+}
+
 static __attribute__((noinline)) uint32_t fetch_hits(struct walk *walk, size_t index)
 {
 	struct cache *cache = &walk->job.code->cache;
-	const struct finder finder = cache->finder;
-	const uint64_t line_mark = walk->job.mark >> finder.line_shift;
-	const struct fetch *fetches = walk->layout->fetches;
-	const uint32_t *ids = walk->layout->fetch_ids;
-	struct way *older = cache->no_way, *newer = older;
-	uint64_t now = cache->now;
+	const struct items items = { cache->finder, walk->layout->fetch_id_count,
+				     walk->job.mark >> cache->finder.line_shift,
+				     .fetches = walk->layout->fetches,
+				     .fetch_ids = walk->layout->fetch_ids };
 
-	for (size_t end = walk->layout->fetch_id_count; index < end; index++) {
-		uint64_t line = line_of(&fetches[ids[index]], line_mark);
-		struct way *way = cache_hint(finder, line);
-
-		if (way->line != line)
-			break;
-		older->used = ++now;
-		older = newer;
-		newer = way;
-	}
-	older->used = ++now;
-	newer->used = ++now;
-	cache->now = now;
-	return (uint32_t)index;
+	return take_hits(cache, &items, index, fetch_is_hit);
 }
 
 bool front_run(struct layout *layout, const struct front_job *job)
@@ -200,6 +312,8 @@ bool front_run(struct layout *layout, const struct front_job *job)
 				code->cache.eviction >= EVICT_RRIP;
 	if (!layout_chunk(layout, chunk))
 		return false;
+	walk.code_is_alone = is_alone(&walk, code);
+	walk.data_is_alone = is_alone(&walk, job->data);
 	for (uint64_t shape = 0; shape < SHAPES; shape++)
 		walk.hint_offsets[shape] =
 			shape / 2 + (shape % 2 * STORE_HINT << job->data->cache.finder.line_shift);
@@ -213,5 +327,6 @@ bool front_run(struct layout *layout, const struct front_job *job)
 			fetch_code(&walk, index);
 	}
 	access_until(&walk, chunk->access_count);
+	charge_misses(&walk);
 	return true;
 }

@@ -156,6 +156,11 @@ int hierarchy_run(struct hierarchy *hierarchy, const struct qt_chunk *chunk)
 	return !node_exists(job.data) || front_run(&hierarchy->tlbs, &job) ? 0 : -QT_ENOMEM;
 }
 
+const struct layout *hierarchy_layout(const struct hierarchy *hierarchy)
+{
+	return &hierarchy->caches;
+}
+
 /* In the order of Dinero IV: from the last set to the first, and in each from the oldest line. */
 static void flush(struct hierarchy *hierarchy, struct node *node)
 {

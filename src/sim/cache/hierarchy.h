@@ -86,6 +86,7 @@ struct memory_request {
 typedef void memory_listener(void *context, const struct memory_request *request);
 
 struct hierarchy;
+struct layout;
 struct sharing;
 
 /* Just the L1 caches, and the default geometry for every level. */
@@ -113,6 +114,9 @@ void hierarchy_listen(struct hierarchy *hierarchy, memory_listener *listener, vo
 
 /* Simulate @chunk, which has QT_MEM. Pass chunks in the source's order. 0 or -QT_ENOMEM. */
 int hierarchy_run(struct hierarchy *hierarchy, const struct qt_chunk *chunk);
+
+/* That of the latest chunk, as the caches saw it. */
+const struct layout *hierarchy_layout(const struct hierarchy *hierarchy);
 
 /* After the last chunk or load, and before the counts are read: write back what is still dirty. */
 void hierarchy_finish(struct hierarchy *hierarchy);

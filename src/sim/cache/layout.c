@@ -40,6 +40,12 @@ static uint64_t fetch_address(const struct layout *layout, const struct qt_block
 				   : spaces_code(block, pc, mark);
 }
 
+/* The fetches that count here. That of an instruction under way counts where it retires. */
+static uint32_t path_fetched(const struct qt_path *path)
+{
+	return path->flags & QT_PATH_OPEN ? path->insn_count : qt_path_shown(path);
+}
+
 static bool add_fetch(struct layout *layout, struct plan *plan, struct fetch fetch)
 {
 	uint64_t key = 2 * fetch.line + (fetch.marked != 0);
@@ -77,11 +83,15 @@ static bool make_plan(struct layout *layout, const struct qt_path *path, struct 
 			plan->counted_fetches += i < path_fetched(path);
 			if (!add_fetch(layout, plan,
 				       (struct fetch){ address >> layout->line_shift, insn->id,
-						       (uint16_t)i, is_marked ? -1 : 0 }))
+						       (uint16_t)i, is_marked ? -1 : 0,
+						       i >= path_fetched(path) }))
 				return false;
 			done += line_size - (address & (line_size - 1));
 		}
 	}
+	/* Not every reader of the layout takes an open fetch, so the next is no repeat. */
+	if (path->flags & QT_PATH_OPEN)
+		plan->exit = NO_EXIT;
 	for (uint32_t i = 0; i < MIN_OF(path->site_count, PLAN_SITES); i++)
 		plan->shapes[i] = shape_of(layout, &path->sites[i]);
 	plan->site_count = (uint16_t)path->site_count;

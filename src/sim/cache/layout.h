@@ -14,7 +14,14 @@ struct fetch {
 	uint32_t insn_id;
 	uint16_t insn; /* its index in the path */
 	int8_t marked; /* all ones, or 0 for code that every address space shares: see spaces.h */
+	bool is_open; /* its instruction is under way, and counts where it retires */
 };
+
+/* @line_mark is from spaces.h, as the number of a line. */
+static inline uint64_t fetch_line(const struct fetch *fetch, uint64_t line_mark)
+{
+	return fetch->line ^ (line_mark & (uint64_t)(int64_t)fetch->marked);
+}
 
 /* Zero it, and set the first four, which then must not change. */
 struct layout {
@@ -53,12 +60,6 @@ static inline uint32_t layout_step(const uint32_t *starts, uint32_t step, uint32
 		step += passed;
 	} while (passed == LAYOUT_SEARCH_STRIDE);
 	return step;
-}
-
-/* The fetches that count here. That of an instruction under way counts where it retires. */
-static inline uint32_t path_fetched(const struct qt_path *path)
-{
-	return path->flags & QT_PATH_OPEN ? path->insn_count : qt_path_shown(path);
 }
 
 #endif

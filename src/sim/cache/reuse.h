@@ -38,6 +38,11 @@ static inline unsigned reuse_band(uint64_t distance)
 	return 2 * top + (distance >> (top - 1) & 1);
 }
 
+static inline uint64_t reuse_band_start(unsigned band)
+{
+	return band < 2 ? band : (UINT64_C(2) + band % 2) << (band / 2 - 1);
+}
+
 /* The builtin is a call on a plain x86-64. Compilers know this for what it is. */
 static inline uint32_t reuse_bit_count(uint64_t bits)
 {

@@ -7,9 +7,13 @@
 
 #include "sim/cache/reuse.h"
 
-#define REUSE_BATCH 4096
+#define REUSE_BATCH 16384
 
-/* As reuse_touch() for each of @count @lines in turn, at most REUSE_BATCH. It overwrites them. */
-bool reuse_touch_batch(struct reuse *reuse, uint64_t *lines, size_t count, uint32_t process);
+/*
+ * As reuse_touch() for each of @count @lines in turn, at most REUSE_BATCH. With @vectors it uses
+ * this host's newer instructions, which give the same results.
+ */
+bool reuse_touch_batch(struct reuse *reuse, const uint64_t *lines, size_t count, uint32_t process,
+		       bool vectors);
 
 #endif

@@ -4,6 +4,7 @@
 #include "common/branches.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define SLICE 512
 
@@ -52,22 +53,32 @@ static bool add_instructions(struct scorer *scorer, uint64_t position, uint64_t 
 	return true;
 }
 
+typedef uint64_t score_pair __attribute__((vector_size(sizeof(struct score))));
+
+static inline void add_score(struct score *score, score_pair more)
+{
+	score_pair sum;
+
+	memcpy(&sum, score, sizeof(sum));
+	sum += more;
+	memcpy(score, &sum, sizeof(sum));
+}
+
 static void keep_score(struct score *sites, struct score *total, const struct qt_branch *branches,
 		       const uint8_t *verdicts, size_t count)
 {
-	struct score sum = *total;
+	static const score_pair scores[] = {
+		[JUDGED] = { 1, 0 }, [WRONG] = { 0, 1 }, [JUDGED | WRONG] = { 1, 1 }
+	};
+	score_pair sum = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		struct score *site = &sites[branches[i].site];
-		uint64_t judged = verdicts[i] & JUDGED;
-		uint64_t wrong = verdicts[i] / WRONG;
+		score_pair score = scores[verdicts[i]];
 
-		site->branches += judged;
-		site->mispredictions += wrong;
-		sum.branches += judged;
-		sum.mispredictions += wrong;
+		add_score(&sites[branches[i].site], score);
+		sum += score;
 	}
-	*total = sum;
+	add_score(total, sum);
 }
 
 /* Run the first of @branches, and those after it in the same period. Returns how many. */

@@ -1,7 +1,9 @@
 /* The loop predictor of L-TAGE (Seznec, JILP 2007), for loops longer than any history. */
 #include "sim/predict/tage.h"
 
+#include <endian.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
 	SMALL_SETS = 2,
@@ -16,8 +18,9 @@ enum {
 	TRUST_BITS = 7,
 };
 
+typedef uint16_t set_tags __attribute__((vector_size(WAYS * sizeof(uint16_t))));
+
 struct loop {
-	uint16_t tag;
 	uint16_t turns, turn; /* of the last run, and of this one */
 	uint8_t confidence;
 	uint8_t age; /* it may be replaced at 0 */
@@ -25,15 +28,11 @@ struct loop {
 };
 
 struct loops {
-	struct loop sets[LARGE_SETS][WAYS];
+	uint16_t tags[LARGE_SETS * WAYS]; /* by set, then by way */
+	struct loop loops[LARGE_SETS * WAYS];
 	uint32_t set_bits;
 	int8_t trust;
 	uint8_t victim;
-
-	/* Of the last prediction. */
-	struct loop *set, *found;
-	uint16_t tag;
-	bool other_guess;
 };
 
 struct loops *loops_create(uint32_t entries, uint64_t *bits)
@@ -52,74 +51,79 @@ static bool expected(const struct loop *loop)
 	return loop->turn == loop->turns ? !loop->stays : loop->stays;
 }
 
-struct guess loops_guess(struct loops *loops, uint32_t pc, struct guess guess)
+/* False if it is no loop after all. */
+static bool follow(struct loop *loop, bool taken)
 {
-	loops->set = loops->sets[pc & low_mask(loops->set_bits)];
-	loops->tag = (uint16_t)(VALID | (pc >> loops->set_bits & low_mask(TAG_BITS)));
-	loops->other_guess = guess.taken;
-	loops->found = NULL;
-#pragma GCC unroll 4
-	for (int way = 0; way < WAYS; way++) {
-		if (loops->set[way].tag == loops->tag)
-			loops->found = &loops->set[way];
-	}
-	if (loops->found && loops->found->confidence == SURE && loops->trust >= 0)
-		return (struct guess){ expected(loops->found), .confidence = CONFIDENCE_HIGH,
-				       .table = guess.table };
-	return guess;
-}
-
-static void follow(struct loop *loop, bool taken)
-{
-	if (taken == loop->stays) {
-		if (++loop->turn > low_mask(TURN_BITS))
-			*loop = (struct loop){ 0 };
-		return;
-	}
+	if (taken == loop->stays)
+		return ++loop->turn <= low_mask(TURN_BITS);
 	/* Two exits in a row: it was allocated on a turn, or is no loop. */
-	if (!loop->turn) {
-		*loop = (struct loop){ 0 };
-		return;
-	}
+	if (!loop->turn)
+		return false;
 	if (loop->turn == loop->turns)
 		loop->confidence += loop->confidence < SURE;
 	else
 		loop->confidence = 0;
 	loop->turns = loop->turn;
 	loop->turn = 0;
+	return true;
 }
 
 /* A misprediction may be the exit of a loop. */
-static void allocate(struct loops *loops, bool taken)
+static void allocate(struct loops *loops, size_t first_way, uint16_t tag, bool taken)
 {
-	struct loop *loop = &loops->set[loops->victim++ % WAYS];
+	size_t way = first_way + loops->victim++ % WAYS;
 
-	if (loop->age)
-		loop->age--;
-	else
-		*loop = (struct loop){ loops->tag, .age = YOUNG, .stays = !taken };
-}
-
-void loops_learn(struct loops *loops, bool taken)
-{
-	struct loop *loop = loops->found;
-
-	if (!loop) {
-		if (loops->other_guess != taken)
-			allocate(loops, taken);
+	if (loops->loops[way].age) {
+		loops->loops[way].age--;
 		return;
 	}
-	if (loop->confidence == SURE) {
-		bool right = expected(loop) == taken;
+	loops->tags[way] = tag;
+	loops->loops[way] = (struct loop){ .age = YOUNG, .stays = !taken };
+}
 
-		if (expected(loop) != loops->other_guess) {
-			train(&loops->trust, right, TRUST_BITS);
-			loop->age += right && loop->age < AGE_MAX;
-		}
-		if (!right) {
-			*loop = (struct loop){ 0 };
-			return;
-		}
+/* @loop is sure, and may override *@guess. Returns whether it was right. */
+static bool predict(struct loops *loops, struct loop *loop, uint32_t *guess, bool taken)
+{
+	bool own = expected(loop), other = *guess & GUESS_TAKEN, right = own == taken;
+
+	if (loops->trust >= 0)
+		*guess = *guess >> GUESS_TABLE_SHIFT << GUESS_TABLE_SHIFT | CONFIDENCE_HIGH | own;
+	if (own != other) {
+		train(&loops->trust, right, TRUST_BITS);
+		loop->age += right && loop->age < AGE_MAX;
 	}
-	follow(loop, taken);
+	return right;
+}
+
+static void step(struct loops *loops, size_t way, uint32_t *guess, bool taken)
+{
+	struct loop *loop = &loops->loops[way];
+
+	if ((loop->confidence == SURE && !predict(loops, loop, guess, taken)) ||
+	    !follow(loop, taken)) {
+		loops->tags[way] = 0;
+		*loop = (struct loop){ 0 };
+	}
+}
+
+void loops_run(struct loops *loops, struct tage_batch *batch)
+{
+	const uint32_t set_bits = loops->set_bits;
+
+	for (size_t i = 0, count = batch->count; i < count; i++) {
+		uint32_t pc = batch->pcs[i];
+		size_t first_way = (size_t)(pc & low_mask(set_bits)) * WAYS;
+		uint16_t tag = (uint16_t)(VALID | (pc >> set_bits & low_mask(TAG_BITS)));
+		bool taken = batch->outcomes[i] & OUTCOME_TAKEN;
+		set_tags held;
+
+		memcpy(&held, loops->tags + first_way, sizeof(held));
+		uint64_t found = le64toh((uint64_t)(held == tag));
+
+		if (found)
+			step(loops, first_way + __builtin_ctzll(found) / 16, &batch->guesses[i],
+			     taken);
+		else if ((batch->guesses[i] & GUESS_TAKEN) != taken)
+			allocate(loops, first_way, tag, taken);
+	}
 }

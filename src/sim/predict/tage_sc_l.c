@@ -2,10 +2,11 @@
 #include "sim/predict/tage.h"
 
 #include "base/array.h"
+#include "base/host.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#define BATCH 64
 /* In branches, unless the user says. */
 #define SMALL_HISTORY 640
 #define LARGE_HISTORY 1500
@@ -22,6 +23,7 @@ struct tage_sc_l {
 	struct tage *tage;
 	struct corrector *corrector; /* these two may be NULL */
 	struct loops *loops;
+	struct tage_batch batch;
 };
 
 static void destroy(void *state)
@@ -43,6 +45,7 @@ static void *create(const struct model_config *config, uint64_t *bits)
 	if (!all)
 		return NULL;
 	*bits = 0;
+	all->batch.vectors = host_has_vectors();
 	all->tage = tage_create(values[TABLES], values[ENTRIES],
 				values[HISTORY] ? values[HISTORY] : usual_history, bits);
 	if (values[CORRECTOR])
@@ -55,44 +58,23 @@ static void *create(const struct model_config *config, uint64_t *bits)
 	return NULL;
 }
 
-/* Returns whether the guess was wrong. */
-static bool step(struct tage_sc_l *all, const struct qt_branch *branch,
-		 const struct tage_keys *keys)
-{
-	uint32_t pc = pc_bits(branch->pc);
-	bool taken = was_taken(branch);
-	struct guess guess = tage_guess(all->tage, pc, keys);
-
-	tage_learn(all->tage, keys, taken);
-	if (all->loops) {
-		guess = loops_guess(all->loops, pc, guess);
-		loops_learn(all->loops, taken);
-	}
-	if (all->corrector) {
-		guess.taken = corrector_guess(all->corrector, pc, guess);
-		corrector_learn(all->corrector, branch);
-	}
-	return guess.taken != taken;
-}
-
-/* Hashing a batch first spares the host a wait for each branch. */
 static void run(void *state, const struct qt_branch *branches, size_t count, uint8_t *verdicts)
 {
 	struct tage_sc_l *all = state;
-	struct tage_keys keys[BATCH];
+	struct tage_batch *batch = &all->batch;
 
-	for (size_t first = 0; first < count; first += BATCH) {
-		size_t end = MIN_OF(count, first + BATCH), asked = 0, places[BATCH];
-
-		tage_history_take(tage_history(all->tage), branches + first, end - first, keys);
-		for (size_t i = first; i < end; i++) {
-			verdicts[i] = 0;
-			places[asked] = i;
-			asked += has_direction(&branches[i]);
-		}
-		for (size_t i = 0; i < asked; i++)
-			verdicts[places[i]] =
-				verdict(true, step(all, &branches[places[i]], &keys[i]));
+	memset(verdicts, 0, count);
+	for (size_t first = 0; first < count; first += TAGE_BATCH) {
+		tage_history_take(tage_history(all->tage), branches + first,
+				  MIN_OF(count - first, TAGE_BATCH), batch);
+		tage_run(all->tage, batch);
+		if (all->loops)
+			loops_run(all->loops, batch);
+		if (all->corrector)
+			corrector_run(all->corrector, batch);
+		for (size_t i = 0, asked = batch->count; i < asked; i++)
+			verdicts[first + batch->places[i]] = verdict(
+				true, (batch->guesses[i] ^ batch->outcomes[i]) & GUESS_TAKEN);
 	}
 }
 

@@ -95,7 +95,7 @@ static int simulation_ordered(struct qt_run *run, void *state, uint32_t lane,
 	(void)run;
 	(void)mapped;
 	if (lane == sim->count)
-		return curve_run(&sim->curve, chunk);
+		return curve_run(&sim->curve, chunk, NULL);
 	return hierarchy_run(sim->machines[lane].hierarchy, chunk);
 }
 

@@ -11,6 +11,8 @@
 
 struct band {
 	uint64_t number; /* its address over its size */
+	/* Not in counts yet. Accesses take turns, so that fewer wait for the one before. */
+	uint64_t tallies[2][2];
 	uint64_t sample; /* an address in it that this process used */
 	const struct qt_process *process;
 	uint64_t counts[2][COLUMNS]; /* loads, stores */
@@ -21,10 +23,26 @@ uint64_t heat_band_size(const struct heat *heat)
 	return UINT64_C(1) << (FIRST_SHIFT + heat->doublings);
 }
 
+static void settle_tallies(struct heat *heat)
+{
+	for (size_t i = 0; i < heat->band_count; i++) {
+		struct band *band = heat->bands[i];
+
+		for (size_t store = 0; store < 2; store++) {
+			uint64_t sum = band->tallies[0][store] + band->tallies[1][store];
+
+			if (sum)
+				band->counts[store][heat->column] += sum;
+		}
+		memset(band->tallies, 0, sizeof(band->tallies));
+	}
+}
+
 static void double_bands(struct heat *heat)
 {
 	size_t kept = 0;
 
+	settle_tallies(heat);
 	for (size_t i = 0; i < heat->band_count; i++) {
 		struct band *band = heat->bands[i];
 
@@ -74,26 +92,48 @@ static struct band *band_of(struct heat *heat, const struct qt_process *process,
 	}
 }
 
+/* Go on from @access, in pairs, while each has a recent band. Returns the one after them. */
+static size_t tally_recent(struct heat *heat, const uint64_t *addresses, const uint8_t *stores,
+			   size_t access, size_t end)
+{
+	const unsigned shift = FIRST_SHIFT + heat->doublings;
+
+	while (access + 2 <= end) {
+#pragma GCC unroll 2
+		for (size_t turn = 0; turn < 2; turn++, access++) {
+			uint64_t number = addresses[access] >> shift;
+			struct band *band = heat->recent[number % BAND_SLOTS];
+
+			if (!band || band->number != number)
+				return access;
+			band->tallies[turn][stores[access]]++;
+		}
+	}
+	return access;
+}
+
 int heat_read(struct heat *heat, const struct qt_chunk *chunk, const struct span *span,
 	      const uint8_t *stores)
 {
 	const uint64_t *addresses = memory_addresses(chunk);
 
-	for (uint32_t i = span->access; i < span->access_end; i++) {
-		uint64_t number = addresses[i] >> (FIRST_SHIFT + heat->doublings);
-		struct band *band = heat->recent[number % BAND_SLOTS];
+	if (span->column != heat->column)
+		settle_tallies(heat);
+	heat->column = span->column;
+	for (size_t i = span->access, end = span->access_end;
+	     (i = tally_recent(heat, addresses, stores, i, end)) < end; i++) {
+		struct band *band = band_of(heat, chunk->stream->process, addresses[i]);
 
-		if (!band || band->number != number)
-			band = band_of(heat, chunk->stream->process, addresses[i]);
 		if (!band)
 			return -QT_ENOMEM;
-		band->counts[stores[i]][span->column]++;
+		band->tallies[0][stores[i]]++;
 	}
 	return 0;
 }
 
 void heat_widen(struct heat *heat)
 {
+	settle_tallies(heat);
 	for (size_t i = 0; i < heat->band_count; i++) {
 		pair_columns(heat->bands[i]->counts[0]);
 		pair_columns(heat->bands[i]->counts[1]);
@@ -133,9 +173,10 @@ int heat_write(struct report *report)
 		{ "loads", QT_COL_JSON },
 		{ "stores", QT_COL_JSON },
 	};
-	const struct heat *heat = &report->heat;
+	struct heat *heat = &report->heat;
 	int err = 0;
 
+	settle_tallies(heat);
 	json_table(&report->json, "heat", columns, QT_COUNT(columns));
 	for (size_t i = 0; !err && i < heat->band_count; i++) {
 		const struct band *band = heat->bands[i];

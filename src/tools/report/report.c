@@ -12,8 +12,7 @@ enum lane {
 	LANE_TIME,
 	LANE_ENDING,
 	LANE_PREDICTOR,
-	LANE_CACHES, /* this and the next need accesses */
-	LANE_CURVE,
+	LANE_CACHES, /* which needs accesses */
 	LANES,
 };
 
@@ -92,6 +91,14 @@ static int follow_time(struct report *report, const struct qt_chunk *chunk)
 	return err;
 }
 
+static int follow_caches(struct report *report, const struct qt_chunk *chunk)
+{
+	int err = hierarchy_run(report->models.caches, chunk);
+
+	return err ? err
+		   : curve_run(&report->curve, chunk, hierarchy_layout(report->models.caches));
+}
+
 static int report_ordered(struct qt_run *run, void *state, uint32_t lane,
 			  const struct qt_chunk *chunk, const struct qt_buffer *mapped)
 {
@@ -105,10 +112,8 @@ static int report_ordered(struct qt_run *run, void *state, uint32_t lane,
 		return ending_read(&report->ending, chunk);
 	case LANE_PREDICTOR:
 		return predictor_read(report->models.predictor, chunk);
-	case LANE_CACHES:
-		return hierarchy_run(report->models.caches, chunk);
 	default:
-		return curve_run(&report->curve, chunk);
+		return follow_caches(report, chunk);
 	}
 }
 

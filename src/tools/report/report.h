@@ -31,8 +31,12 @@ struct timeline {
 	uint32_t *ended; /* the busiest streams that are over, which alone keep their cells */
 	size_t ended_count, ended_capacity;
 	struct column others[COLUMNS]; /* the cells of the rest of those */
-	uint32_t *counts, *touched; /* of paths, within one span */
-	size_t count_capacity, touched_capacity;
+	/* What is in no cell yet: how often each path ran in this stream and column. */
+	const struct qt_stacks *stacks;
+	uint32_t stream, column;
+	uint64_t *counts;
+	const struct qt_path **touched; /* those that did */
+	size_t count_capacity, touched_count, touched_capacity;
 };
 
 /* task_rows.c: the instructions of each runner, by column. */
@@ -54,6 +58,7 @@ struct heat {
 	struct band *bands[MAX_BANDS]; /* by address */
 	size_t band_count;
 	unsigned doublings; /* of a band's size */
+	uint32_t column; /* of the latest access */
 	struct band *recent[BAND_SLOTS];
 };
 

@@ -30,40 +30,53 @@ static int add(struct map *cells, uint64_t column, uint32_t function, uint64_t i
 	return 0;
 }
 
-int timeline_read(struct timeline *timeline, const struct qt_stacks *stacks,
-		  const struct qt_chunk *chunk, const struct span *span)
+/* Turn the counts of paths into cells. */
+static int settle_counts(struct timeline *timeline)
 {
-	size_t touched = 0;
 	int err = 0;
 
-	if (!ARRAY_RESERVE(timeline->strands, timeline->strand_capacity,
-			   chunk->stream->id + (size_t)1) ||
-	    !ARRAY_RESERVE(timeline->counts, timeline->count_capacity, chunk->path_count) ||
-	    !ARRAY_RESERVE(timeline->touched, timeline->touched_capacity, chunk->path_count))
-		return -QT_ENOMEM;
-	struct strand *strand = &timeline->strands[chunk->stream->id];
-
-	strand->stream = chunk->stream;
-	for (uint32_t step = span->step; step < span->step_end; step++) {
-		if (!timeline->counts[chunk->steps[step]]++)
-			timeline->touched[touched++] = chunk->steps[step];
-	}
-	while (touched) {
-		const struct qt_path *path = chunk->paths[timeline->touched[--touched]];
+	while (timeline->touched_count) {
+		const struct qt_path *path = timeline->touched[--timeline->touched_count];
+		struct strand *strand = &timeline->strands[timeline->stream];
 
 		for (uint32_t insn = 0, end; insn < path->insn_count && !err; insn = end) {
 			const struct qt_function *function =
-				qt_stacks_function_at(stacks, path, insn, &end);
-			uint64_t instructions = (uint64_t)timeline->counts[path->id] *
-						(MIN_OF(end, path->insn_count) - insn);
+				qt_stacks_function_at(timeline->stacks, path, insn, &end);
+			uint64_t instructions =
+				timeline->counts[path->id] * (MIN_OF(end, path->insn_count) - insn);
 
 			strand->instructions += instructions;
-			err = add(&strand->cells, span->column,
+			err = add(&strand->cells, timeline->column,
 				  function ? function->id : NO_FUNCTION, instructions);
 		}
 		timeline->counts[path->id] = 0;
 	}
 	return err;
+}
+
+int timeline_read(struct timeline *timeline, const struct qt_stacks *stacks,
+		  const struct qt_chunk *chunk, const struct span *span)
+{
+	bool goes_on = timeline->stream == chunk->stream->id && timeline->column == span->column;
+
+	if ((!goes_on && settle_counts(timeline)) ||
+	    !ARRAY_RESERVE(timeline->strands, timeline->strand_capacity,
+			   chunk->stream->id + (size_t)1) ||
+	    !ARRAY_RESERVE(timeline->counts, timeline->count_capacity, chunk->path_count) ||
+	    !ARRAY_RESERVE(timeline->touched, timeline->touched_capacity, chunk->path_count))
+		return -QT_ENOMEM;
+	const uint32_t *steps = chunk->steps;
+	uint64_t *counts = timeline->counts;
+
+	timeline->strands[chunk->stream->id].stream = chunk->stream;
+	timeline->stacks = stacks;
+	timeline->stream = chunk->stream->id;
+	timeline->column = span->column;
+	for (size_t step = span->step, end = span->step_end; step < end; step++) {
+		if (!counts[steps[step]]++)
+			timeline->touched[timeline->touched_count++] = chunk->paths[steps[step]];
+	}
+	return 0;
 }
 
 static int by_function(const void *left, const void *right)
@@ -135,7 +148,7 @@ static int widen_strand(struct strand *strand)
 
 int timeline_widen(struct timeline *timeline)
 {
-	int err = 0;
+	int err = settle_counts(timeline);
 
 	for (size_t i = 0; !err && i < COLUMNS; i++) {
 		struct column old = timeline->others[i];
@@ -171,7 +184,8 @@ int timeline_end_stream(struct timeline *timeline, const struct qt_stream *strea
 	struct strand *strands = timeline->strands;
 	size_t least = 0;
 
-	if (!ARRAY_RESERVE(timeline->ended, timeline->ended_capacity, timeline->ended_count + 1))
+	if (settle_counts(timeline) ||
+	    !ARRAY_RESERVE(timeline->ended, timeline->ended_capacity, timeline->ended_count + 1))
 		return -QT_ENOMEM;
 	uint32_t *ended = timeline->ended;
 
@@ -298,6 +312,8 @@ int timeline_write(struct report *report)
 	size_t capacity = report->timeline.strand_capacity;
 	size_t count = 0;
 
+	if (settle_counts(&report->timeline))
+		return -QT_ENOMEM;
 	tool_sort(strands, capacity, sizeof(*strands), by_work);
 	while (count < capacity && strands[count].instructions)
 		count++;
@@ -324,5 +340,5 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->ended);
 	free(timeline->strands);
 	free(timeline->counts);
-	free(timeline->touched);
+	free((void *)timeline->touched);
 }
