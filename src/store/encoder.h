@@ -13,7 +13,7 @@ struct encoder *encoder_new(const struct qt_trace *trace, size_t frame_size, boo
 void encoder_free(struct encoder *encoder);
 
 /*
- * Returns 0, -QT_ENOMEM, or -QT_ECORRUPT if an event is not valid. After this or the next has
+ * Returns 0, -QT_ENOMEM, or -QT_ECORRUPT if an event is not valid. After this or a later one has
  * failed, the encoder can only be freed.
  */
 int encoder_add(struct encoder *encoder, const struct qt_chunk *chunk);

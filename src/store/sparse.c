@@ -48,8 +48,16 @@ struct pieces {
 /* Add the places of the bits of @mask, which is for the numbers from @first on. */
 static inline void add_places(struct sparse_places *places, uint64_t mask, size_t first)
 {
-	for (; mask; mask &= mask - 1)
-		places->at[places->count++] = (uint16_t)(first + (unsigned)__builtin_ctzll(mask));
+	uint16_t *place = places->at + places->count;
+
+	places->count += (size_t)__builtin_popcountll(mask);
+	/* Listing more places than there are spares most of the branches that end a loop. */
+	do {
+#pragma GCC unroll 8
+		for (int i = 0; i < SPARSE_SLACK; i++, mask &= mask - 1)
+			*place++ = (uint16_t)(first +
+					      (unsigned)__builtin_ctzll(mask | UINT64_C(1) << 63));
+	} while (mask);
 }
 
 TEMPLATE void put_pieces(struct sink *bytes, struct pieces *pieces, size_t count)

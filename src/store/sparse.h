@@ -10,7 +10,7 @@
 
 /* Numbers are written in batches of at most this many, which stay in the L1 cache. */
 #define SPARSE_BATCH 512
-#define SPARSE_SLACK 8 /* spare items after an array of places or ranks, for vectors */
+#define SPARSE_SLACK 8 /* spare items after an array of places or ranks */
 
 /* Where in a batch the numbers are not 0, in order. */
 struct sparse_places {
