@@ -5,8 +5,8 @@
 
 #include "base/array.h"
 
-/* This much takes a tenth of a millisecond. It also gets entropy tables of its own. */
-#define PIECE_SIZE (32U << 10)
+/* This much takes a fifth of a millisecond. Each piece may have entropy tables of its own. */
+#define PIECE_SIZE (64U << 10)
 
 void draft_clear(struct draft *draft)
 {
@@ -65,6 +65,12 @@ static bool compress_to(struct packer *packer, int id, size_t end, struct sink *
 	return !left;
 }
 
+/* The bytes of addresses change their statistics soonest. */
+static size_t piece_size(int id)
+{
+	return id == SECTION_ADDRESSES + 1 ? PIECE_SIZE / 2 : PIECE_SIZE;
+}
+
 static bool begin_section(struct packer *packer, int id, const struct draft *draft)
 {
 	if (!packer->context)
@@ -91,7 +97,7 @@ bool packer_advance(struct packer *packer, struct draft *draft)
 	if (id == SECTION_COUNT || draft->body.failed)
 		return false;
 	const struct sink *raw = &packer->sections[id];
-	size_t end = packer->dense ? raw->size : MIN_OF(raw->size, packer->taken + PIECE_SIZE);
+	size_t end = packer->dense ? raw->size : MIN_OF(raw->size, packer->taken + piece_size(id));
 
 	if (raw->failed || (!packer->taken && !begin_section(packer, id, draft)) ||
 	    !compress_to(packer, id, end, &draft->body))

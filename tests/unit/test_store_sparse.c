@@ -1,4 +1,5 @@
 /* Sparse columns, with and without the host's vectors. */
+#include "store/accesses.h"
 #include "store/frame.h"
 #include "store/sparse.h"
 #include "support/stored.h"
@@ -85,9 +86,54 @@ static void both_writers_give_what_reads_back(void **state)
 	}
 }
 
+/* Pages move seldom at first, and then at every access. */
+static void physical_addresses_read_back(void **state)
+{
+	static uint64_t addresses[COUNT], physical[2][COUNT];
+	struct sites sites = { 0 };
+	struct sink sinks[2] = { 0 };
+	struct scan sections[2];
+	struct sparse_writer writer = sparse_writer(sinks);
+	uint64_t seed = 3, shifts[8] = { 0 };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT; i++) {
+		addresses[i] = next_random(&seed) % (QT_COUNT(shifts) << 12);
+		if (next_random(&seed) % (512U >> i / 2000) == 0)
+			shifts[addresses[i] >> 12] = next_random(&seed) << 12;
+		physical[0][i] = addresses[i] + shifts[addresses[i] >> 12];
+	}
+	assert_true(sites_forget_memory(&sites, true));
+	for (uint32_t done = 0, count; done < COUNT; done += count) {
+		count = (uint32_t)(next_random(&seed) % 300);
+		count = count < COUNT - done ? count : COUNT - done;
+		const struct qt_chunk chunk = { .access_count = count,
+						.addresses = addresses + done,
+						.physical = physical[0] + done };
+
+		physical_encode(&sites, &chunk, &writer);
+	}
+	for (int i = 0; i < 2; i++) {
+		assert_non_null(sink_room(&sinks[i], SECTION_SLACK));
+		sections[i] = scan_of(sinks[i].data, sinks[i].size);
+	}
+	struct sparse_reader reader = sparse_reader(sections);
+	const struct qt_chunk whole = { .access_count = COUNT, .addresses = addresses };
+
+	assert_true(sites_forget_memory(&sites, true));
+	assert_true(physical_decode(&sites, &reader, &whole, physical[1]));
+	assert_memory_equal(physical[0], physical[1], sizeof(physical[0]));
+	sites_free(&sites);
+	sink_free(&sinks[0]);
+	sink_free(&sinks[1]);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(both_writers_give_what_reads_back) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(both_writers_give_what_reads_back),
+		cmocka_unit_test(physical_addresses_read_back),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
