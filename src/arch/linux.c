@@ -25,7 +25,10 @@ static const struct linux_abi *abi_of(const struct arch *arch)
 	static const struct linux_abi none;
 
 	for (size_t i = 0; arch && i < QT_COUNT(linux_abis); i++) {
-		if (strcmp(linux_abis[i].target, arch->target) == 0)
+		const char *target = linux_abis[i].target;
+
+		/* Each traced process asks for thousands of names as it starts. */
+		if (target[0] == arch->target[0] && strcmp(target, arch->target) == 0)
 			return &linux_abis[i];
 	}
 	return &none;

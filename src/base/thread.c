@@ -23,6 +23,19 @@ uint32_t usable_cores(void)
 	return sched_getaffinity(0, sizeof(cores), &cores) ? 1 : (uint32_t)CPU_COUNT(&cores);
 }
 
+void leave_this_core(void)
+{
+	cpu_set_t allowed, others;
+	int core = sched_getcpu();
+
+	if (core < 0 || sched_getaffinity(0, sizeof(allowed), &allowed))
+		return;
+	others = allowed;
+	CPU_CLR(core, &others);
+	if (!sched_setaffinity(0, sizeof(others), &others))
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 void wait_for_semaphore(sem_t *semaphore)
 {
 	while (sem_wait(semaphore))

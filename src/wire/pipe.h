@@ -21,7 +21,7 @@
 #include "wire/segment.h"
 #include "wire/server.h"
 
-#define PIPE_MAGIC 0x3830657069707471U /* "qtpipe08": change it with any layout in src/wire */
+#define PIPE_MAGIC 0x3930657069707471U /* "qtpipe09": change it with any layout in src/wire */
 #define PIPE_MAX_SLOTS 4096
 #define PIPE_MAX_BUFFERS 64
 #define PIPE_MAX_SEGMENTS 64
@@ -90,6 +90,7 @@ struct pipe_header {
 	struct pipe_replay replay;
 	struct pipe_server server;
 	_Alignas(CACHE_LINE) _Atomic uint32_t sleep; /* a futex */
+	_Atomic int32_t guest_core; /* where the last chunk was published */
 };
 
 enum slot_state {

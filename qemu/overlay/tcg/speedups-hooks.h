@@ -23,7 +23,8 @@
 
 /* speedups-resident.c.inc */
 HOOK(void resident_out_prologue(TCGContext *s), NOTHING);
-HOOK(void resident_out_reloader(TCGContext *s), NOTHING);
+HOOK(void resident_out_epilogue(TCGContext *s), NOTHING);
+HOOK(void resident_out_routines(TCGContext *s), NOTHING);
 HOOK(void resident_begin_block(TCGContext *s), NOTHING);
 HOOK(void resident_before_op(TCGContext *s, const TCGOp *op), NOTHING);
 HOOK(bool resident_load(TCGContext *s, TCGTemp *ts, TCGReg reg), false);
@@ -36,9 +37,11 @@ HOOK(bool resident_input(TCGContext *s, const TCGOp *op,
 HOOK(bool resident_output(TCGContext *s, const TCGOp *op,
                           const TCGArgConstraint *constraints, TCGArg *args),
      false);
-HOOK(void resident_after_op(TCGContext *s, const TCGOp *op, const TCGArg *args),
+HOOK(void resident_before_emitting(TCGContext *s, const TCGOp *op), NOTHING);
+HOOK(void resident_after_output(TCGContext *s, const TCGOp *op, TCGReg reg),
      NOTHING);
-HOOK(void resident_after_call(TCGOp *op), NOTHING);
+HOOK(void resident_before_call(TCGContext *s, TCGOp *op), NOTHING);
+HOOK(void resident_after_call(TCGContext *s, TCGOp *op), NOTHING);
 
 /* speedups-x86.c.inc */
 HOOK(TCGRegSet access_clobbers(TCGContext *s, const TCGOp *op, TCGRegSet usual),
@@ -61,6 +64,10 @@ HOOK(bool jumps_must_be_aligned(TCGContext *s), true);
 TCGv_i64 tcg_resident_pointer(intptr_t offset)
 {
     return NULL;
+}
+
+void tcg_resident_save_at_fault(void *env, const void *ucontext)
+{
 }
 #endif
 

@@ -2,12 +2,13 @@
  * Keep the trace's pointers and the most used guest registers in host registers
  * from block to block.
  *
- * Such a register is only a copy. Every change is also stored in env, exactly
- * when QEMU would store it, so helpers, faults and the main loop need know
- * nothing of this. To the register allocator, a resident global is in memory.
+ * Such a register stands in for its field of env: it changes exactly when QEMU
+ * would store the field, and to the register allocator it is that memory. The
+ * true field is written only when something else may look at it: a helper, an
+ * access's slow path, the host's fault handler, or the main loop.
  *
- * After a helper a copy may be stale. It is loaded again when it is next used,
- * and in any case before a label or a jump.
+ * After a helper a register may be stale. It is loaded again when it is next
+ * used, and in any case before an access, a label or a jump; a pointer at once.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -27,9 +28,12 @@ static const TCGReg resident_candidates[] = {
 static Resident residents[ARRAY_SIZE(resident_candidates)];
 static int resident_count;
 static TCGRegSet resident_regs, resident_pointer_regs;
-/* A routine that loads them all, and changes nothing else. */
-static const tcg_insn_unit *resident_reloader;
-static __thread TCGRegSet stale_regs;
+/* Routines that store and load them all, and change nothing else. */
+static const tcg_insn_unit *resident_saver, *resident_reloader;
+/* No register is in both. */
+static __thread TCGRegSet stale_regs, unsaved_regs;
+/* An op of this block has made a pointer from env. */
+static __thread bool env_has_alias;
 
 static void add_resident(TCGContext *s, const ResidentField *field)
 {
@@ -63,6 +67,31 @@ static void load_residents(TCGContext *s, TCGRegSet regs)
     }
 }
 
+static void save_residents(TCGContext *s, TCGRegSet regs)
+{
+    for (const Resident *r = residents; r < residents + resident_count; r++) {
+        if (tcg_regset_test_reg(regs, r->reg)) {
+            tcg_out_st(s, r->field.type, r->reg, TCG_AREG0, r->field.offset);
+        }
+    }
+}
+
+void tcg_resident_save_at_fault(void *env, const void *ucontext)
+{
+    const greg_t *regs = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
+
+    if (!in_code_gen_buffer((void *)(regs[REG_RIP] - tcg_splitwx_diff))) {
+        return;
+    }
+    for (const Resident *r = residents; r < residents + resident_count; r++) {
+        int index = r->reg == TCG_REG_RBX ? REG_RBX
+                                          : REG_R8 + r->reg - TCG_REG_R8;
+
+        stn_he_p(env + r->field.offset, tcg_type_size(r->field.type),
+                 regs[index]);
+    }
+}
+
 static void resident_out_prologue(TCGContext *s)
 {
     ResidentField fields[MAX_RESIDENT_FIELDS];
@@ -74,8 +103,16 @@ static void resident_out_prologue(TCGContext *s)
     load_residents(s, resident_regs);
 }
 
-static void resident_out_reloader(TCGContext *s)
+static void resident_out_epilogue(TCGContext *s)
 {
+    save_residents(s, resident_regs);
+}
+
+static void resident_out_routines(TCGContext *s)
+{
+    resident_saver = tcg_splitwx_to_rx(s->code_ptr);
+    save_residents(s, resident_regs);
+    tcg_out_opc(s, OPC_RET, 0, 0, 0);
     resident_reloader = tcg_splitwx_to_rx(s->code_ptr);
     load_residents(s, resident_regs);
     tcg_out_opc(s, OPC_RET, 0, 0, 0);
@@ -107,9 +144,6 @@ static int find_global(TCGContext *s, const ResidentField *field)
 /* From here on, a global's state_ptr leads to its Resident, or is NULL. */
 static void resident_begin_block(TCGContext *s)
 {
-    for (int i = 0; i < s->nb_temps; i++) {
-        s->temps[i].state_ptr = NULL;
-    }
     for (Resident *r = residents; r < residents + resident_count; r++) {
         /* A machine makes its globals after the prologue. */
         if (!qatomic_read(&r->temp)) {
@@ -118,6 +152,8 @@ static void resident_begin_block(TCGContext *s)
         s->temps[qatomic_read(&r->temp)].state_ptr = r;
     }
     stale_regs = 0;
+    unsaved_regs = resident_regs;
+    env_has_alias = false;
 }
 
 static const Resident *resident_of(const TCGTemp *ts)
@@ -141,6 +177,14 @@ static void refresh_residents(TCGContext *s, TCGRegSet regs)
     }
 }
 
+static void write_back(TCGContext *s, TCGRegSet regs)
+{
+    if (unsaved_regs & regs) {
+        save_residents(s, unsaved_regs & regs);
+        unsaved_regs &= ~regs;
+    }
+}
+
 static TCGReg fresh_resident(TCGContext *s, const Resident *r)
 {
     refresh_residents(s, (TCGRegSet)1 << r->reg);
@@ -153,17 +197,72 @@ static void store_resident(TCGContext *s, TCGTemp *ts, TCGReg reg)
     const Resident *r = resident_of(ts);
 
     tcg_out_mov(s, ts->type, r->reg, reg);
-    tcg_out_st(s, ts->type, r->reg, TCG_AREG0, r->field.offset);
+    tcg_regset_set_reg(unsaved_regs, r->reg);
     tcg_regset_reset_reg(stale_regs, r->reg);
     temp_dead(s, ts);
     ts->mem_coherent = 1;
 }
 
-static void resident_before_op(TCGContext *s, const TCGOp *op)
+/* A few instructions reach their registers in env, and not by the globals. */
+static TCGRegSet regs_in_memory_of(const TCGOp *op, bool any_base_may_be_env)
 {
-    if (stale_regs && (tcg_op_defs[op->opc].flags & TCG_OPF_BB_END)) {
-        refresh_residents(s, op->opc == INDEX_op_exit_tb ? 0 : resident_regs);
-        stale_regs = 0;
+    const TCGTemp *base = arg_temp(op->args[1]);
+    intptr_t start = op->args[2], end = start + tcg_type_size(TCGOP_TYPE(op));
+    TCGRegSet regs = 0;
+
+    if (base->kind != TEMP_FIXED) {
+        return any_base_may_be_env ? resident_regs & ~resident_pointer_regs : 0;
+    }
+    for (const Resident *r = residents;
+         base->reg == TCG_AREG0 && r < residents + resident_count; r++) {
+        intptr_t at = r->field.offset;
+
+        if (at < end && start < at + tcg_type_size(r->field.type)) {
+            tcg_regset_set_reg(regs, r->reg);
+        }
+    }
+    return regs;
+}
+
+#define CASE_32_64(name)       \
+    case INDEX_op_##name##_i32: \
+    case INDEX_op_##name##_i64
+
+static ALWAYS_INLINE void resident_before_op(TCGContext *s, const TCGOp *op)
+{
+    int leaves = TCG_OPF_BB_END | TCG_OPF_CALL_CLOBBER;
+
+    if (stale_regs && op->opc != INDEX_op_call &&
+        (tcg_op_defs[op->opc].flags & leaves)) {
+        refresh_residents(s, resident_regs);
+    }
+    switch (op->opc) {
+    case INDEX_op_set_label:
+        unsaved_regs = resident_regs;
+        break;
+    CASE_32_64(mov):
+    CASE_32_64(add):
+        env_has_alias |= op->args[1] == tcgv_ptr_arg(tcg_env) ||
+                         (tcg_op_defs[op->opc].nb_iargs == 2 &&
+                          op->args[2] == tcgv_ptr_arg(tcg_env));
+        break;
+    CASE_32_64(ld8u):
+    CASE_32_64(ld8s):
+    CASE_32_64(ld16u):
+    CASE_32_64(ld16s):
+    CASE_32_64(ld):
+    case INDEX_op_ld32u_i64:
+    case INDEX_op_ld32s_i64:
+    case INDEX_op_ld_vec:
+    case INDEX_op_dupm_vec:
+        write_back(s, regs_in_memory_of(op, env_has_alias));
+        break;
+    case INDEX_op_dup_vec:
+        /* It takes a global straight from memory. */
+        write_back(s, resident_regs & ~resident_pointer_regs);
+        break;
+    default:
+        break;
     }
 }
 
@@ -242,9 +341,9 @@ static const Resident *resident_result(const TCGOp *op,
                : NULL;
 }
 
-static bool resident_input(TCGContext *s, const TCGOp *op,
-                           const TCGArgConstraint *constraints, int i,
-                           TCGArg *args)
+static ALWAYS_INLINE
+bool resident_input(TCGContext *s, const TCGOp *op,
+                    const TCGArgConstraint *constraints, int i, TCGArg *args)
 {
     const Resident *r = resident_holding(arg_temp(op->args[i]));
 
@@ -268,45 +367,52 @@ static bool resident_output(TCGContext *s, const TCGOp *op,
     return true;
 }
 
-/* A few instructions store to their registers in env, and not to the globals. */
-static void note_store(const TCGOp *op, TCGReg base, intptr_t offset)
+/* The inputs are in their registers, so nothing more is spilled before @op. */
+static ALWAYS_INLINE void resident_before_emitting(TCGContext *s,
+                                                   const TCGOp *op)
 {
-    intptr_t end = offset + tcg_type_size(TCGOP_TYPE(op));
+    TCGRegSet overwritten;
 
-    if (tcg_regset_test_reg(resident_pointer_regs, base)) {
-        return;
-    }
-    for (const Resident *r = residents; r < residents + resident_count; r++) {
-        intptr_t at = r->field.offset;
-
-        if (!r->field.is_pointer &&
-            (base != TCG_AREG0 ||
-             (at < end && offset < at + tcg_type_size(r->field.type)))) {
-            tcg_regset_set_reg(stale_regs, r->reg);
-        }
+    switch (op->opc) {
+    CASE_32_64(st8):
+    CASE_32_64(st16):
+    CASE_32_64(st):
+    case INDEX_op_st32_i64:
+    case INDEX_op_st_vec:
+        overwritten = regs_in_memory_of(op, true);
+        write_back(s, overwritten);
+        stale_regs |= overwritten;
+        break;
+    default:
+        break;
     }
 }
 
-static void resident_after_op(TCGContext *s, const TCGOp *op,
-                              const TCGArg *args)
+static void resident_after_output(TCGContext *s, const TCGOp *op, TCGReg reg)
 {
-    switch (op->opc) {
-    case INDEX_op_st8_i32:
-    case INDEX_op_st16_i32:
-    case INDEX_op_st_i32:
-    case INDEX_op_st8_i64:
-    case INDEX_op_st16_i64:
-    case INDEX_op_st32_i64:
-    case INDEX_op_st_i64:
-    case INDEX_op_st_vec:
-        note_store(op, args[1], args[2]);
-        break;
-    default:
-        if (tcg_op_defs[op->opc].nb_oargs == 1 &&
-            tcg_regset_test_reg(resident_regs, args[0])) {
-            store_resident(s, arg_temp(op->args[0]), args[0]);
+    if (tcg_regset_test_reg(resident_regs, reg)) {
+        store_resident(s, arg_temp(op->args[0]), reg);
+    }
+}
+
+static bool takes_env(const TCGOp *call)
+{
+    for (int i = 0; i < TCGOP_CALLI(call); i++) {
+        if (call->args[TCGOP_CALLO(call) + i] == tcgv_ptr_arg(tcg_env)) {
+            return true;
         }
     }
+    return false;
+}
+
+/* Only QEMU's own helpers are trusted, and only if they are not given env. */
+static void resident_before_call(TCGContext *s, TCGOp *op)
+{
+    bool is_blind = (tcg_call_flags(op) & TCG_CALL_NO_READ_GLOBALS) &&
+                    tcg_call_func(op) == tcg_call_info(op)->func &&
+                    !takes_env(op);
+
+    write_back(s, is_blind ? tcg_target_call_clobber_regs : resident_regs);
 }
 
 /* Some helpers write registers though their flags deny it, and end the block. */
@@ -314,15 +420,13 @@ static bool may_write_globals(TCGOp *call)
 {
     unsigned flags = tcg_call_flags(call);
 
-    for (int i = 0; i < TCGOP_CALLI(call); i++) {
-        if (call->args[TCGOP_CALLO(call) + i] == tcgv_ptr_arg(tcg_env)) {
-            return !(flags & TCG_CALL_NO_SIDE_EFFECTS);
-        }
+    if (takes_env(call)) {
+        return !(flags & TCG_CALL_NO_SIDE_EFFECTS);
     }
     return !(flags & (TCG_CALL_NO_READ_GLOBALS | TCG_CALL_NO_WRITE_GLOBALS));
 }
 
-static void resident_after_call(TCGOp *op)
+static void resident_after_call(TCGContext *s, TCGOp *op)
 {
     if (tcg_call_flags(op) & TCG_CALL_NO_RETURN) {
         stale_regs = 0;
@@ -331,4 +435,5 @@ static void resident_after_call(TCGOp *op)
     } else {
         stale_regs |= resident_regs & tcg_target_call_clobber_regs;
     }
+    refresh_residents(s, resident_pointer_regs);
 }

@@ -4,11 +4,59 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#if __has_attribute(uninitialized)
-#define NOT_ZEROED __attribute__((uninitialized))
-#else
-#define NOT_ZEROED
-#endif
+__thread BlockTemps block_temps;
+
+static void block_uses_all_globals(TCGContext *s)
+{
+    block_temps.global_count = s->nb_globals;
+    for (int i = 0; i < s->nb_globals; i++) {
+        block_temps.globals[i] = &s->temps[i];
+    }
+}
+
+/* What liveness_pass_0() would find, if no temp passes a label. */
+static void temps_end_at_labels(TCGContext *s)
+{
+    for (int i = s->nb_globals, count = s->nb_temps; i < count; i++) {
+        if (s->temps[i].kind == TEMP_TB) {
+            s->temps[i].kind = TEMP_EBB;
+        }
+    }
+}
+
+static ALWAYS_INLINE void temp_begin_allocation(TCGTemp *ts)
+{
+    static const uint8_t places[] = {
+        [TEMP_EBB] = TEMP_VAL_DEAD,   [TEMP_TB] = TEMP_VAL_MEM,
+        [TEMP_GLOBAL] = TEMP_VAL_MEM, [TEMP_FIXED] = TEMP_VAL_REG,
+        [TEMP_CONST] = TEMP_VAL_CONST,
+    };
+
+    /* Only a global has memory yet. */
+    ts->val_type = places[ts->kind];
+    ts->state_ptr = NULL;
+}
+
+/* The two orders of allocation, without the registers that are reserved. */
+static struct {
+    int order[2][ARRAY_SIZE(tcg_target_reg_alloc_order)];
+    int count;
+} usable_regs;
+
+static void list_usable_regs(TCGContext *s)
+{
+    for (int indirect = 0; indirect < 2; indirect++) {
+        const int *all =
+            indirect ? indirect_reg_alloc_order : tcg_target_reg_alloc_order;
+
+        usable_regs.count = 0;
+        for (int i = 0; i < ARRAY_SIZE(tcg_target_reg_alloc_order); i++) {
+            if (!tcg_regset_test_reg(s->reserved_regs, all[i])) {
+                usable_regs.order[indirect][usable_regs.count++] = all[i];
+            }
+        }
+    }
+}
 
 /* The block's constants: chains of their indices, which end with 0. */
 #define CONSTANT_CHAIN_BITS 6
@@ -45,45 +93,4 @@ static void constants_add(TCGContext *s, const TCGTemp *ts)
 
     constants.next[ts - s->temps] = *chain;
     *chain = ts - s->temps;
-}
-
-/*
- * The temps that the analysis of liveness has met so far, the globals first.
- * Any other is dead, and in memory if it is a global, and a branch, a call or
- * an access changes nothing about that.
- */
-typedef struct MetTemps {
-    TCGTemp **temps;
-    int globals, count;
-    TCGRegSet *prefs;
-} MetTemps;
-
-static void met_add(MetTemps *met, TCGTemp *ts, bool is_global)
-{
-    ts->state_ptr = met->prefs++;
-    if (is_global) {
-        *--met->temps = ts;
-        met->globals++;
-        met->count++;
-    } else {
-        met->temps[met->count++] = ts;
-    }
-}
-
-/* A temp that outlives a label changes its state there, so it is met at once. */
-static MetTemps met_begin(TCGContext *s)
-{
-    TCGTemp **room = tcg_malloc(sizeof(*room) * s->nb_temps);
-    MetTemps met = {
-        .temps = room + s->nb_globals,
-        .prefs = tcg_malloc(sizeof(TCGRegSet) * s->nb_temps),
-    };
-
-    for (int i = 0; i < s->nb_temps; i++) {
-        s->temps[i].state_ptr = NULL;
-        if (s->temps[i].kind == TEMP_TB) {
-            met_add(&met, &s->temps[i], false);
-        }
-    }
-    return met;
 }

@@ -71,6 +71,9 @@ QEMU_BUILD_BUG_ON(TCG_STATIC_CALL_ARGS_SIZE < 16 * sizeof(uint64_t));
 
 static void access_out_save(TCGContext *s, TCGLabelQemuLdst *slow)
 {
+    if (resident_count) {
+        tcg_out_branch(s, 1, resident_saver);
+    }
     for (TCGRegSet regs = regs_to_save(s, slow); regs; regs &= regs - 1) {
         TCGReg reg = tcg_regset_first(regs);
 

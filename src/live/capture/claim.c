@@ -1,6 +1,7 @@
 /* Finding the next chunk among all streams, and noticing threads and processes that are gone. */
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,12 +9,14 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/thread.h"
 #include "catalog/catalog.h"
 #include "live/capture/server.h"
 
 #define NAP_US 1000
 #define NAPS 8
 #define SLEEP_US 100000
+#define NS_BETWEEN_MOVES 2000000
 #define SPINS_PER_LOOK 16
 #define TICK_WORDS 1024 /* the most that a vCPU appends if it only wakes for its timer */
 #define SECOND 1000000000U
@@ -387,6 +390,19 @@ static int check_session(struct session *session, uint64_t now, struct qt_error 
 }
 
 /*
+ * Linux often wakes a thread on its waker's core though another is idle, and then leaves the two
+ * there for as long as they take turns. We have caught up, so the guest is not waiting for us.
+ */
+static void leave_guest_core(struct session *session, uint64_t now)
+{
+	if (session->one_core || now - session->left_core_at < NS_BETWEEN_MOVES ||
+	    sched_getcpu() != session->pipe.header->guest_core)
+		return;
+	session->left_core_at = now;
+	leave_this_core();
+}
+
+/*
  * Between two looks that found nothing: spin, then nap, then sleep. We say that we will sleep one
  * look before we do, so that whatever is published meanwhile is either seen or wakes us.
  */
@@ -443,6 +459,8 @@ int claim_chunk(struct session *session, bool even_detached, struct raw_chunk *r
 		}
 		if (session->replay.awaited && now > session->replay.deadline)
 			return 0;
+		if (!looks)
+			leave_guest_core(session, now);
 		idle(session, looks, busy);
 	}
 }

@@ -118,6 +118,7 @@ struct session {
 	const char *const *command; /* until the first hello */
 	uint64_t began;
 	bool one_core; /* QEMU and we share it */
+	uint64_t left_core_at;
 	struct control *control; /* or NULL */
 	struct probe_memory *probe_memory; /* NULL unless there may be hooks or probes */
 	struct probes *probes; /* likewise */

@@ -7,33 +7,32 @@
 #include <xxhash.h>
 
 #include "base/arena.h"
-#include "base/map.h"
 #include "plugin/capture/link.h"
 #include "plugin/capture/peek.h"
 #include "plugin/capture/texts.h"
 #include "wire/dataflow.h"
 
 #define PAGE_BLOCKS 16384
+#define FIRST_HASH_BITS 12
 #define FLOW_ITEMS_AT_ONCE 1024U
 
 _Static_assert(sizeof(struct wire_site) == sizeof(struct qemu_trail_site), "sites are copied");
 _Static_assert(PIPE_BLOCK_SITES >= QEMU_TRAIL_MAX_SITES, "a chunk must have room for a block");
 _Static_assert(PIPE_UNCHECKED_SITES >= QEMU_TRAIL_UNCHECKED_BYTES, "and for those after it");
 
-struct known {
-	uint64_t rest; /* the half of the hash that is not the key */
-	struct block *block;
-};
-
 /* Pages never move, so a running thread reads them with no lock. */
-static const struct block **pages[WORD_MAX_BLOCK / PAGE_BLOCKS + 1];
+static struct block **pages[WORD_MAX_BLOCK / PAGE_BLOCKS + 1];
 static uint32_t block_count;
-static struct map by_hash;
+/* Open addressing, by an entry's top bits. Each is 0, or a block's id below part of its hash. */
+static struct {
+	uint64_t *entries;
+	unsigned bits;
+} by_hash;
 static struct arena arena;
 
 const struct block *block_by_id(uint32_t id)
 {
-	const struct block **page = pages[id / PAGE_BLOCKS];
+	struct block **page = pages[id / PAGE_BLOCKS];
 
 	if (!page || !page[id % PAGE_BLOCKS])
 		plugin_die("the guest has overwritten its trace");
@@ -101,6 +100,8 @@ static GByteArray *make_message(const struct translation *translation,
 {
 	const struct qt_insn *insns = translation->insns;
 	uint32_t count = translation->insn_count;
+	size_t code_size =
+		(size_t)(insns[count - 1].bytes - translation->bytes) + insns[count - 1].size;
 	GByteArray *message = g_byte_array_sized_new(1024);
 	struct message_block head = {
 		.head = { MESSAGE_BLOCK, .number = translation->mapping },
@@ -116,17 +117,20 @@ static GByteArray *make_message(const struct translation *translation,
 		.first_size = translation->pages.first_size,
 	};
 
-	g_byte_array_append(message, (guint8 *)&head, sizeof(head));
-	for (uint32_t i = 0; i < count; i++)
-		g_byte_array_append(message, (const guint8 *)&insns[i].pc, sizeof(insns[i].pc));
+	size_t sites_size = head.site_count * sizeof(struct wire_site);
+
+	g_byte_array_set_size(message, (guint)(sizeof(head) + count * sizeof(uint64_t) +
+					       sites_size + count + code_size));
+	uint64_t *pcs = mempcpy(message->data, &head, sizeof(head));
+	uint8_t *sizes = (uint8_t *)(pcs + count) + sites_size;
+
 	if (layout)
-		g_byte_array_append(message, (const guint8 *)layout->sites,
-				    head.site_count * (guint)sizeof(struct wire_site));
-	for (uint32_t i = 0; i < count; i++)
-		g_byte_array_append(message, &insns[i].size, 1);
-	g_byte_array_append(message, translation->bytes,
-			    (guint)(insns[count - 1].bytes - translation->bytes) +
-				    insns[count - 1].size);
+		memcpy(pcs + count, layout->sites, sites_size);
+	for (uint32_t i = 0; i < count; i++) {
+		pcs[i] = insns[i].pc;
+		sizes[i] = insns[i].size;
+	}
+	memcpy(sizes + count, translation->bytes, code_size);
 	if (head.has_texts)
 		texts_append(message, translation);
 	return message;
@@ -166,24 +170,57 @@ static struct block *new_block(const struct qt_insn *insns, uint32_t count,
 	struct block *kept = keep(&block, sizeof(block));
 
 	if (!pages[block.id / PAGE_BLOCKS])
-		pages[block.id / PAGE_BLOCKS] = g_new0(const struct block *, PAGE_BLOCKS);
+		pages[block.id / PAGE_BLOCKS] = g_new0(struct block *, PAGE_BLOCKS);
 	pages[block.id / PAGE_BLOCKS][block.id % PAGE_BLOCKS] = kept;
 	return kept;
 }
 
-/* The entry for @hash, which has no block yet if it is new. */
-static struct known *entry_for(XXH128_hash_t hash)
+static uint64_t *first_entry(uint64_t hash)
 {
-	for (uint64_t key = hash.low64;; key++) {
-		struct known *known = map_insert(&by_hash, key, sizeof(*known));
+	return &by_hash.entries[hash >> (64 - by_hash.bits)];
+}
 
-		if (!known)
-			plugin_die("QEMU is out of memory");
-		if (!known->block || known->rest == hash.high64) {
-			known->rest = hash.high64;
-			return known;
-		}
+static uint64_t *next_entry(const uint64_t *entry)
+{
+	return &by_hash.entries[(entry + 1 - by_hash.entries) & ((1L << by_hash.bits) - 1)];
+}
+
+static void grow_by_hash(void)
+{
+	g_autofree uint64_t *old = by_hash.entries;
+	size_t count = old ? 1UL << by_hash.bits : 0;
+
+	by_hash.bits = old ? by_hash.bits + 1 : FIRST_HASH_BITS;
+	by_hash.entries = g_try_new0(uint64_t, 1UL << by_hash.bits);
+	if (!by_hash.entries)
+		plugin_die("QEMU is out of memory");
+	for (size_t i = 0; i < count; i++) {
+		uint64_t *entry = first_entry(old[i]);
+
+		while (old[i] && *entry)
+			entry = next_entry(entry);
+		*entry |= old[i];
 	}
+}
+
+static struct block *block_of(uint64_t entry)
+{
+	uint32_t id = entry & WORD_MAX_BLOCK;
+
+	return pages[id / PAGE_BLOCKS][id % PAGE_BLOCKS];
+}
+
+/* The entry of the block with @hash, or else the free one where it belongs. */
+static uint64_t *entry_for(const uint64_t hash[2])
+{
+	if (block_count >= (1UL << by_hash.bits) / 2)
+		grow_by_hash();
+	uint64_t *entry = first_entry(hash[0]);
+
+	while (*entry && ((*entry ^ hash[0]) > WORD_MAX_BLOCK ||
+			  memcmp(block_of(*entry)->hash, hash, 2 * sizeof(*hash)) != 0))
+		entry = next_entry(entry);
+	return entry;
 }
 
 static void send_flow(const GArray *flow)
@@ -207,29 +244,30 @@ static struct block *intern(GByteArray *message, const GArray *flow, const struc
 			    uint32_t count, const struct qemu_trail_layout *layout, bool translated)
 {
 	uint64_t seed = flow ? XXH3_64bits(flow->data, flow->len * sizeof(union flow_item)) : 0;
-	XXH128_hash_t hash = XXH3_128bits_withSeed(message->data, message->len, seed);
+	XXH128_hash_t halves = XXH3_128bits_withSeed(message->data, message->len, seed);
+	const uint64_t hash[] = { halves.low64, halves.high64 };
 
 	pthread_mutex_lock(&plugin.lock);
-	struct known *known = entry_for(hash);
+	uint64_t *entry = entry_for(hash);
+	struct block *block = *entry ? block_of(*entry) : new_block(insns, count, layout);
 
-	if (known->block) {
-		struct message again = { MESSAGE_BLOCK_AGAIN, .number = known->block->id };
+	if (*entry) {
+		struct message again = { MESSAGE_BLOCK_AGAIN, .number = block->id };
 
 		if (translated)
 			link_send(&again, sizeof(again));
 	} else {
-		known->block = new_block(insns, count, layout);
+		memcpy(block->hash, hash, sizeof(hash));
+		*entry = (hash[0] & ~(uint64_t)WORD_MAX_BLOCK) | block->id;
 		send_flow(flow);
 		link_send((struct message *)message->data, message->len);
 		if (plugin.system && !layout) {
 			struct message *kept = keep(message->data, message->len);
 
 			kept->size = message->len;
-			known->block->message = kept;
+			block->message = kept;
 		}
 	}
-	struct block *block = known->block;
-
 	pthread_mutex_unlock(&plugin.lock);
 	g_byte_array_unref(message);
 	return block;

@@ -18,6 +18,7 @@ struct block_ends {
 
 /* Equal translations share one, and it is never freed. */
 struct block {
+	uint64_t hash[2]; /* of its description */
 	uint32_t id;
 	uint16_t insn_count;
 	uint16_t lead;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plugin/capture/stream.h"
 
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -135,6 +136,15 @@ void stream_confirm(struct stream *stream)
 	stream->tentative = NULL;
 }
 
+static void tell_core(void)
+{
+	_Atomic int32_t *told = &plugin.pipe.header->guest_core;
+	int core = sched_getcpu();
+
+	if (atomic_load_explicit(told, memory_order_relaxed) != core)
+		atomic_store_explicit(told, core, memory_order_relaxed);
+}
+
 static void hand_over(struct stream *stream, uint64_t next_pc)
 {
 	struct pipe_chunk *header = chunk_header(stream, stream->chunk_number);
@@ -149,6 +159,7 @@ static void hand_over(struct stream *stream, uint64_t next_pc)
 	}
 	if (plugin.system && plugin.trail)
 		plugin.trail->flush_log(!stream->clock.ahead);
+	tell_core();
 	header->stamp = monotonic_ns();
 	header->next_pc = next_pc;
 	header->word_count = (uint32_t)(stream->cursor->word - first_word(stream));

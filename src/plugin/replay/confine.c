@@ -70,6 +70,7 @@ static struct sock_filter filter[] = {
 	ALLOW(set_robust_list),
 	ALLOW(rseq),
 	ALLOW(sched_yield),
+	ALLOW(getcpu),
 	ALLOW(getpid),
 	ALLOW(getppid),
 	ALLOW(gettid),

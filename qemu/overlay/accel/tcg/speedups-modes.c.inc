@@ -14,29 +14,44 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-/* A field of env. If it is a TCG global, the copy in memory may be behind. */
-static TCGv_i64 gen_read_field(intptr_t offset, size_t size)
+/* The index of the TCG global at @offset of env, or -1. */
+static int global_at(intptr_t offset)
 {
-    TCGv_i64 value = tcg_temp_new_i64();
-
     for (int i = 0; i < tcg_ctx->nb_globals; i++) {
-        TCGTemp *global = &tcg_ctx->temps[i];
-
-        if (global->mem_base == tcgv_ptr_temp(tcg_env) &&
-            global->mem_offset == offset) {
-            if (global->type != TCG_TYPE_I32) {
-                return temp_tcgv_i64(global);
-            }
-            tcg_gen_extu_i32_i64(value, temp_tcgv_i32(global));
-            return value;
+        if (tcg_ctx->temps[i].mem_base == tcgv_ptr_temp(tcg_env) &&
+            tcg_ctx->temps[i].mem_offset == offset) {
+            return i;
         }
     }
-    (size == 4 ? tcg_gen_ld32u_i64 : tcg_gen_ld_i64)(value, tcg_env, offset);
+    return -1;
+}
+
+/*
+ * A field of env. If it is a TCG global, the copy in memory may be behind.
+ * @known keeps what global_at() said, which is never 0.
+ */
+static TCGv_i64 gen_read_field(intptr_t offset, size_t size, int *known)
+{
+    TCGv_i64 value = tcg_temp_new_i64();
+    int index = qatomic_read(known) ?: global_at(offset);
+
+    qatomic_set(known, index);
+    if (index < 0) {
+        (size == 4 ? tcg_gen_ld32u_i64 : tcg_gen_ld_i64)(value, tcg_env, offset);
+    } else if (tcg_ctx->temps[index].type == TCG_TYPE_I32) {
+        tcg_gen_extu_i32_i64(value, temp_tcgv_i32(&tcg_ctx->temps[index]));
+    } else {
+        return temp_tcgv_i64(&tcg_ctx->temps[index]);
+    }
     return value;
 }
 
-#define FIELD_OF_ENV(field) \
-    gen_read_field(offsetof(CPUArchState, field), sizeof(env->field))
+#define FIELD_OF_ENV(field)                                               \
+    ({                                                                    \
+        static int known;                                                 \
+        gen_read_field(offsetof(CPUArchState, field), sizeof(env->field), \
+                       &known);                                           \
+    })
 
 static G_GNUC_UNUSED void gen_keeps_bits(TCGv_i64 value, uint64_t now,
                                          uint64_t mask, TCGLabel *changed)

@@ -39,8 +39,7 @@ static TCGv_ptr as_ptr(TCGv_i64 v)
     return (TCGv_ptr)v;
 }
 
-/* A pointer of the cursor: its own register, or else a copy in @scratch. */
-static TCGv_i64 gen_pointer(TCGv_i64 scratch, intptr_t field)
+TCGv_i64 trail_gen_pointer(TCGv_i64 scratch, intptr_t field)
 {
     TCGv_i64 resident = tcg_resident_pointer(field);
 
@@ -60,7 +59,7 @@ static void gen_advance(TCGv_i64 pointer, intptr_t field, size_t bytes)
 
 static void gen_word(Temps *t, uint32_t word)
 {
-    TCGv_i64 at = gen_pointer(t->a, CURSOR(word));
+    TCGv_i64 at = trail_gen_pointer(t->a, CURSOR(word));
 
     if (WIDE_WORDS) {
         tcg_gen_st_i64(tcg_constant_i64(word), as_ptr(at), 0);
@@ -75,7 +74,7 @@ static void gen_word(Temps *t, uint32_t word)
 static void gen_reserve(Temps *t, uint32_t count)
 {
     if (count) {
-        t->run = gen_pointer(t->run, CURSOR(address));
+        t->run = trail_gen_pointer(t->run, CURSOR(address));
         gen_advance(t->run, CURSOR(address), count * sizeof(uint64_t));
     }
 }
@@ -83,7 +82,7 @@ static void gen_reserve(Temps *t, uint32_t count)
 static void gen_limit_check(Temps *t, TCGCond cond, intptr_t pointer,
                             intptr_t limit, TCGLabel *label)
 {
-    TCGv_i64 at = gen_pointer(t->a, pointer);
+    TCGv_i64 at = trail_gen_pointer(t->a, pointer);
 
     /* In this order, the load becomes an operand of the comparison. */
     tcg_gen_ld_i64(t->b, tcg_env, limit);
@@ -333,8 +332,8 @@ static void gen_plan(Temps *t)
     uint32_t run_count = 0;
 
     gen_room_check(t);
-    for (guint i = 0; i < plan->steps->len; i++) {
-        const TrailStep *step = &g_array_index(plan->steps, TrailStep, i);
+    for (uint32_t i = 0; i < plan->step_count; i++) {
+        const TrailStep *step = &plan->steps[i];
 
         /* The others may append a word. */
         t->sampling.loaded &=
@@ -381,23 +380,52 @@ static void gen_plan(Temps *t)
     }
 }
 
-/* Drop our marks, and the stores of values that no callback will read. */
-static void remove_scaffolding(struct qemu_plugin_tb *ptb)
+static bool is_empty(const GArray *callbacks)
+{
+    return !callbacks || !callbacks->len;
+}
+
+static bool has_callbacks(const struct qemu_plugin_tb *ptb)
+{
+    for (size_t i = 0; i < ptb->n; i++) {
+        const struct qemu_plugin_insn *insn = ptb->insns->pdata[i];
+
+        if (!is_empty(insn->insn_cbs) || !is_empty(insn->mem_cbs)) {
+            return true;
+        }
+    }
+    return !is_empty(ptb->cbs);
+}
+
+/*
+ * Drop our marks, and the stores of values that no callback will read. QEMU's
+ * own marks go too if there are no callbacks at all.
+ */
+static void remove_scaffolding(struct qemu_plugin_tb *ptb, bool keep_marks)
 {
     const GArray *mem_cbs = NULL;
     TCGOp *op, *next;
     int started = 0;
 
     QTAILQ_FOREACH_SAFE(op, &tcg_ctx->ops, link, next) {
+        bool drop;
+
         if (op->opc == INDEX_op_insn_start) {
             struct qemu_plugin_insn *insn = ptb->insns->pdata[started++];
 
             mem_cbs = insn->mem_cbs;
-        } else if (op->opc == INDEX_op_plugin_cb
-                       ? op->args[0] >= TRAIL_MARK_ANNUL
-                       : trail_value_store(op) >= 0 &&
-                             !(mem_cbs && mem_cbs->len)) {
-            tcg_op_remove(tcg_ctx, op);
+            continue;
+        }
+        if (op->opc == INDEX_op_plugin_cb) {
+            drop = !keep_marks || op->args[0] >= TRAIL_MARK_ANNUL;
+        } else if (op->opc == INDEX_op_plugin_mem_cb) {
+            drop = !keep_marks;
+        } else {
+            drop = trail_value_store(op) >= 0 && is_empty(mem_cbs);
+        }
+        if (drop) {
+            QTAILQ_REMOVE(&tcg_ctx->ops, op, link);
+            tcg_ctx->nb_ops--;
         }
     }
 }
@@ -421,7 +449,7 @@ void trail_gen_inject(struct qemu_plugin_tb *ptb)
         }
     }
     tcg_ctx->emit_before_op = NULL;
-    remove_scaffolding(ptb);
+    remove_scaffolding(ptb, has_callbacks(ptb));
 }
 
 void trail_gen_begin(void)
@@ -435,7 +463,7 @@ void trail_gen_begin(void)
 
 static void free_plan(gpointer p)
 {
-    g_array_unref(((TrailPlan *)p)->steps);
+    g_free(((TrailPlan *)p)->steps);
     g_array_unref(((TrailPlan *)p)->readings);
     g_free(p);
 }
@@ -446,7 +474,6 @@ static void need_plan(void)
 
     if (!plan) {
         plan = g_new0(TrailPlan, 1);
-        plan->steps = g_array_new(false, false, sizeof(TrailStep));
         plan->readings =
             g_array_new(false, false, sizeof(struct qemu_trail_reading));
         g_private_set(&owner, plan);

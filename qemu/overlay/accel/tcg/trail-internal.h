@@ -57,7 +57,8 @@ typedef struct TrailStep {
 typedef struct TrailPlan {
     struct qemu_trail_layout layout;
     struct qemu_trail_site sites[QEMU_TRAIL_MAX_SITES];
-    GArray *steps;
+    TrailStep *steps;
+    uint32_t step_count, step_room;
     GArray *readings;
     /* Instruction i has those from reading_starts[i] up to the next one's. */
     uint32_t reading_starts[TCG_MAX_INSNS + 1];
@@ -67,12 +68,28 @@ typedef struct TrailPlan {
 /* trail-scan.c */
 void trail_scan(TrailPlan *plan, struct qemu_plugin_tb *ptb,
                 const uint8_t *requests);
+
 /* Which word of an access's value @op stores for plugins, or -1. */
-int trail_value_store(const TCGOp *op);
+static inline int trail_value_store(const TCGOp *op)
+{
+    intptr_t offset;
+
+    if ((op->opc != INDEX_op_st_i32 && op->opc != INDEX_op_st_i64) ||
+        op->args[1] != tcgv_ptr_arg(tcg_env)) {
+        return -1;
+    }
+    offset = (intptr_t)op->args[2] & -8;
+    if (offset == CPU_OFFSET(neg.plugin_mem_value_low)) {
+        return 0;
+    }
+    return offset == CPU_OFFSET(neg.plugin_mem_value_high) ? 1 : -1;
+}
 
 /* trail-gen.c */
 const struct qemu_trail_layout *trail_gen_scan(struct qemu_plugin_tb *ptb,
                                                const uint8_t *requests);
+/* A pointer of the cursor: its own register, or else a copy in @scratch. */
+TCGv_i64 trail_gen_pointer(TCGv_i64 scratch, intptr_t field);
 void trail_gen_read_after(const struct qemu_trail_reading *reading);
 void trail_gen_trace_block(uint32_t word);
 void trail_gen_want_gaps(bool gaps);

@@ -74,6 +74,7 @@ static bool install_filter(void)
         ALLOW(clock_gettime),
         ALLOW(clock_nanosleep),
         ALLOW(sched_yield),
+        ALLOW(getcpu),
         ALLOW(restart_syscall),
         ALLOW(getpid),
         ALLOW(gettid),

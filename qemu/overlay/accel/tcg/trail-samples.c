@@ -52,9 +52,9 @@ static void gen_tag(TrailSampling *t, int insn)
     if (!t->loaded) {
         tcg_gen_ld_i64(t->context, tcg_env, CURSOR(context));
         tcg_gen_ld_i64(t->next, as_ptr(t->context), SAMPLER(next));
-        tcg_gen_ld_i64(t->tag, tcg_env, CURSOR(word));
         tcg_gen_ld_i64(t->scratch, as_ptr(t->context), SAMPLER(first_word));
-        tcg_gen_sub_i64(t->tag, t->tag, t->scratch);
+        tcg_gen_sub_i64(t->tag, trail_gen_pointer(t->tag, CURSOR(word)),
+                        t->scratch);
         tcg_gen_shli_i64(t->tag, t->tag,
                          QEMU_TRAIL_TAG_WORDS - ctz32(sizeof(uint32_t)));
         t->insn = 0;

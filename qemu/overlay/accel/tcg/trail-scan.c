@@ -29,6 +29,7 @@ typedef struct Scan {
     int run; /* index of the step that the next site joins, or -1 */
     int last_site; /* index of its step */
     unsigned operands; /* so far */
+    const TrailOperand *operand; /* the next */
     enum qemu_trail_cut next_exit;
     bool falls_through, exited;
     bool follows_readings;
@@ -37,13 +38,19 @@ typedef struct Scan {
 
 static TrailStep *step_at(Scan *s, int index)
 {
-    return &g_array_index(s->plan->steps, TrailStep, index);
+    return &s->plan->steps[index];
 }
 
 static int add_step(Scan *s, TrailStep step)
 {
-    g_array_append_val(s->plan->steps, step);
-    return s->plan->steps->len - 1;
+    TrailPlan *plan = s->plan;
+
+    if (plan->step_count == plan->step_room) {
+        plan->step_room = 2 * plan->step_room + 64;
+        plan->steps = g_renew(TrailStep, plan->steps, plan->step_room);
+    }
+    plan->steps[plan->step_count] = step;
+    return plan->step_count++;
 }
 
 static void end_run(Scan *s)
@@ -87,21 +94,6 @@ static void add_readings(Scan *s, TCGOp *op, int insn, int next_insn)
     }
 }
 
-int trail_value_store(const TCGOp *op)
-{
-    intptr_t offset;
-
-    if ((op->opc != INDEX_op_st_i32 && op->opc != INDEX_op_st_i64) ||
-        op->args[1] != tcgv_ptr_arg(tcg_env)) {
-        return -1;
-    }
-    offset = (intptr_t)op->args[2] & -8;
-    if (offset == CPU_OFFSET(neg.plugin_mem_value_low)) {
-        return 0;
-    }
-    return offset == CPU_OFFSET(neg.plugin_mem_value_high) ? 1 : -1;
-}
-
 /* If it begins a run, that is reserved before @first. */
 static void add_site(Scan *s, TrailStep site, struct qemu_trail_site described,
                      TCGOp *first)
@@ -143,12 +135,12 @@ static void add_operands(Scan *s, TCGOp *op)
 {
     const TrailOperand *operand;
 
-    while ((operand = trail_operand_at(s->operands)) && operand->op == op) {
+    while ((operand = s->operand) && operand->op == op) {
         add_site(s, (TrailStep){ TRAIL_SITE, op, .operand = operand },
                  (struct qemu_trail_site){ s->insn, operand->asked.tag,
                                            operand->asked.flags },
                  op);
-        s->operands++;
+        s->operand = trail_operand_at(++s->operands);
     }
 }
 
@@ -307,13 +299,17 @@ static void scan_marker(Scan *s, TCGOp *op)
 
 static void scan_op(Scan *s, TCGOp *op)
 {
-    int word = trail_value_store(op);
+    int word;
 
     add_operands(s, op);
-    if (word >= 0) {
-        s->value[word] = op;
-    }
     switch (op->opc) {
+    case INDEX_op_st_i32:
+    case INDEX_op_st_i64:
+        word = trail_value_store(op);
+        if (word >= 0) {
+            s->value[word] = op;
+        }
+        break;
     case INDEX_op_insn_start:
         scan_insn_start(s, op);
         break;
@@ -365,19 +361,20 @@ static void scan_op(Scan *s, TCGOp *op)
 void trail_scan(TrailPlan *plan, struct qemu_plugin_tb *ptb,
                 const uint8_t *requests)
 {
-    g_autofree LabelState *labels = g_new0(LabelState, tcg_ctx->nb_labels);
+    size_t size = tcg_ctx->nb_labels * sizeof(LabelState);
     Scan s = {
         .plan = plan,
         .ptb = ptb,
         .requests = requests,
-        .labels = labels,
+        .labels = memset(tcg_malloc(size), 0, size),
+        .operand = trail_operand_at(0),
         .insn = -1,
         .run = -1,
         .falls_through = true,
     };
     TCGOp *op;
 
-    g_array_set_size(plan->steps, 0);
+    plan->step_count = 0;
     index_readings(plan, ptb->n);
     plan->layout = (struct qemu_trail_layout){ .sites = plan->sites };
     QTAILQ_FOREACH(op, &tcg_ctx->ops, link) {

@@ -32,9 +32,12 @@ int speedups_resident_fields(ResidentField fields[MAX_RESIDENT_FIELDS]);
 
 /*
  * The register that holds the pointer at @offset, or NULL. Ops may read it, and
- * add to it in place, which stores it too. It shows what any helper has done.
+ * add to it in place, but must not use the field itself, which only helpers do.
  */
 TCGv_i64 tcg_resident_pointer(intptr_t offset);
+
+/* Store the resident fields, if the host's fault was in generated code. */
+void tcg_resident_save_at_fault(void *env, const void *ucontext);
 
 /* Jump to the next block if the jump cache has it, or else fall through. */
 void speedups_gen_cached_jump(void);
