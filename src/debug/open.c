@@ -19,12 +19,13 @@ static bool tell_progress(void *context, const char *activity, double share)
 	struct qt_debug *debug = context;
 
 	if (debug->is_serving && !debug->is_in_monitor)
-		return session_tell_progress(debug, activity, share);
+		return session_tell_progress(debug, activity, share) && !debug->is_returning;
 	if (debug->opts.progress && monotonic_ns() - debug->told_at > PROGRESS_NS) {
 		debug->told_at = monotonic_ns();
 		debug->opts.progress(debug->opts.context, activity, share);
 	}
-	return debug->is_in_monitor && session_was_interrupted(debug);
+	debug->is_cancelled |= debug->is_in_monitor && session_was_interrupted(debug);
+	return debug->is_cancelled && !debug->is_returning;
 }
 
 static int check_source(const struct qt_source *source, struct qt_error *error)
@@ -74,10 +75,10 @@ static int load_timeline(struct qt_debug *debug, const struct qt_process *proces
 	struct head_start start = { debug, usable_cores() > 1 ? moment : 0 };
 	int err = player_start(&debug->player, debug->reader.file, process, error);
 
-	if (!err)
-		err = timeline_load(&debug->timeline, &debug->reader, process,
-				    &(struct progress){ tell_progress_and_get_ahead, &start },
-				    error);
+	if (err)
+		return err;
+	err = timeline_load(&debug->timeline, &debug->reader, process,
+			    &(struct progress){ tell_progress_and_get_ahead, &start }, error);
 	player_catch_up(&debug->player);
 	return err;
 }

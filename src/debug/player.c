@@ -197,6 +197,7 @@ void player_get_ahead(struct player *player, uint64_t moment)
 	struct qt_error ignored;
 
 	end -= MIN_OF(end, LEAST_SPACING);
+	replicas_refuse_journal(player->replicas, true);
 	follow_revision(player);
 	if (is_running(runner)) {
 		if (await_runner(player, false, &ignored) <= 0)
@@ -221,6 +222,7 @@ void player_catch_up(struct player *player)
 	follow_revision(player);
 	if (is_running(&player->runner))
 		await_runner(player, true, &ignored);
+	replicas_refuse_journal(player->replicas, false);
 }
 
 /* How far before a moment that lies @distance ahead the next checkpoint is to be; or 0. */

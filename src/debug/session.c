@@ -102,7 +102,9 @@ int session_end_move(struct qt_debug *debug, int result, const struct qt_error *
 		session_say(debug, "qtrail: %s", cause->message);
 		stop->kind = connection_is_interrupted(&debug->connection) ? STOP_INTERRUPT
 									   : STOP_FAILURE;
+		debug->is_returning = true;
 		result = player_go(&debug->player, stop->moment, UINT64_MAX, error);
+		debug->is_returning = false;
 	}
 	debug->selected_tid = stop->thread->tid;
 	return result;
@@ -144,7 +146,7 @@ static int answer_packet(struct qt_debug *debug, struct qt_error *error)
 	int err = handle_packet(debug, error);
 	bool is_whole = !ferror(debug->reply);
 
-	debug->is_in_monitor = debug->says_in_reply = false;
+	debug->is_in_monitor = debug->says_in_reply = debug->is_cancelled = false;
 	is_whole &= !fclose(debug->reply);
 	if (!err && !(is_whole && connection_send(&debug->connection, bytes, size)))
 		err = qt_fail(error, QT_ENOMEM, "out of memory");

@@ -34,6 +34,8 @@ struct qt_debug {
 	 * one, progress goes to the caller; and after a jump, what is said goes in the reply.
 	 */
 	bool is_in_monitor, says_in_reply;
+	bool is_cancelled; /* that command, by Ctrl-C */
+	bool is_returning; /* to the last stop, after a failure; that cannot be interrupted */
 	bool is_reversed; /* so that every move is backwards */
 	int32_t selected_tid, resumed_tid; /* the second may be 0 */
 

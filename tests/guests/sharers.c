@@ -1,4 +1,5 @@
 /* Processes that share memory, for a debugger to look at. The first argument chooses how. */
+#define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -40,6 +41,8 @@ static void await(int fd)
 
 static void forked(int in, int out)
 {
+	anonymous = mremap((void *)anonymous, SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
+			   map(-1, PROT_NONE));
 	for (int round = 1; round <= ROUNDS; round++) {
 		volatile int *own = map(-1, PROT_READ | PROT_WRITE);
 

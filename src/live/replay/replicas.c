@@ -15,6 +15,7 @@
 #include "wire/input_log.h"
 
 #define WAIT_MS 250
+#define PATIENCE_NS 1000000000U
 #define LONGEST_ANSWER ((size_t)16 << 20)
 #define LONGEST_LOGS 8192
 
@@ -24,6 +25,8 @@ struct replicas {
 	const struct progress *progress;
 	struct qemus qemus;
 	struct sharers *sharers; /* NULL until their journal is wanted */
+	bool refuses_journal;
+	uint64_t sent_at; /* the latest run, in ns */
 	struct supplier *supplier; /* NULL for a whole machine */
 	uint8_t *answer;
 	size_t answer_size, answer_capacity;
@@ -103,8 +106,24 @@ static int explain_end(struct replicas *replicas, struct qt_error *error)
 	return supplier_explain_end(replicas->supplier, &replicas->qemus, error);
 }
 
+void replicas_refuse_journal(struct replicas *replicas, bool refuses)
+{
+	replicas->refuses_journal = refuses;
+}
+
+/* A run that is stopped is lost, so one that ends soon is left to do so. */
+static bool tell_patiently(void *context, const char *activity, double share)
+{
+	const struct replicas *replicas = context;
+
+	return replicas->progress->tell(replicas->progress->context, activity, share) &&
+	       monotonic_ns() - replicas->sent_at > PATIENCE_NS;
+}
+
 static int give_journal(struct replicas *replicas, int replica, struct qt_error *error)
 {
+	if (replicas->refuses_journal)
+		return qt_fail(error, QT_EINVAL, "interrupted");
 	int err = replicas->sharers ? 0
 				    : sharers_new(&replicas->file->inputs, &replicas->qemus,
 						  find_log(replicas->file, replicas->process),
@@ -112,7 +131,7 @@ static int give_journal(struct replicas *replicas, int replica, struct qt_error 
 
 	if (!err)
 		return sharers_answer(replicas->sharers, replica, &replicas->packet.request,
-				      replicas->progress, error);
+				      &(struct progress){ tell_patiently, replicas }, error);
 	sharers_free(replicas->sharers);
 	replicas->sharers = NULL;
 	return err;
@@ -254,6 +273,7 @@ int replicas_send(struct replicas *replicas, int replica, struct debug_order ord
 {
 	struct iovec parts[] = { { &order, sizeof(order) }, { (void *)bytes, size } };
 
+	replicas->sent_at = monotonic_ns();
 	return send_packet(replica, parts, 2, -1) ? 0 : explain_end(replicas, error);
 }
 

@@ -51,6 +51,9 @@ int replica_answer_into(const struct replica_answer *answer, void *out, size_t s
 /* Returns the socket of a new replica, which is at the same moment. */
 int replicas_copy(struct replicas *replicas, int replica, struct qt_error *error);
 
+/* Have a run fail that wants what other processes wrote, since that can take long to find. */
+void replicas_refuse_journal(struct replicas *replicas, bool refuses);
+
 /* NULL if there is no such @writer. */
 const struct qt_process *replicas_process_of(const struct replicas *replicas,
 					     struct debug_writer writer);

@@ -183,16 +183,16 @@ static int run_before(struct sharers *sharers, uint32_t turn, const struct progr
 	const struct turn_order *order = &sharers->order;
 	const size_t wanted = SEARCH_FIRST(i, order->turn_count, order->turns[i].number >= turn);
 
-	while (sharers->turns_over < wanted) {
+	while (!progress_tell(progress, "replaying the processes that share memory",
+			      sharers->turns_over, order->turn_count)) {
+		if (sharers->turns_over >= wanted)
+			return 0;
 		if (sharers->failure.code || go_on(sharers, &sharers->failure))
 			return qt_fail(error, sharers->failure.code,
 				       "in a process that shares memory with this one: %s",
 				       sharers->failure.message);
-		if (progress_tell(progress, "replaying the processes that share memory",
-				  sharers->turns_over, order->turn_count))
-			return qt_fail(error, QT_EINVAL, "interrupted");
 	}
-	return 0;
+	return qt_fail(error, QT_EINVAL, "interrupted");
 }
 
 int sharers_answer(struct sharers *sharers, int socket, const struct replay_request *request,

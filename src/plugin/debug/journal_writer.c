@@ -9,12 +9,13 @@
 #include "plugin/replay/objects.h"
 #include "plugin/replay/shared_turn.h"
 
+#define WORD_BITS 64U
 #define LONGEST_ENTRY (sizeof(struct journal_entry) + JOURNAL_PAGE * sizeof(struct journal_run))
 
 struct page {
 	uint64_t address;
 	struct journal_entry entry;
-	bool is_written[JOURNAL_PAGE];
+	uint64_t written[JOURNAL_PAGE / WORD_BITS]; /* a bit for each byte */
 };
 
 static GHashTable *marked; /* by their addresses */
@@ -34,11 +35,17 @@ static void send_entries(void)
 	used = 0;
 }
 
-static size_t find_flag(const struct page *page, size_t from, bool flag)
+/* The first byte from @from on that @is_written, or is not. */
+static size_t find_byte(const struct page *page, size_t from, bool is_written)
 {
-	const bool *found = memchr(page->is_written + from, flag, JOURNAL_PAGE - from);
+	for (; from < JOURNAL_PAGE; from += WORD_BITS - from % WORD_BITS) {
+		uint64_t word = page->written[from / WORD_BITS];
+		uint64_t bits = (is_written ? word : ~word) >> from % WORD_BITS;
 
-	return found ? (size_t)(found - page->is_written) : JOURNAL_PAGE;
+		if (bits)
+			return from + (size_t)__builtin_ctzll(bits);
+	}
+	return JOURNAL_PAGE;
 }
 
 static void add_entry(const struct page *page, const uint8_t *contents)
@@ -48,8 +55,8 @@ static void add_entry(const struct page *page, const uint8_t *contents)
 	struct journal_entry entry = page->entry;
 	uint8_t *runs = packet.bytes + used + sizeof(entry);
 
-	for (size_t start, end = 0; (start = find_flag(page, end, true)) < JOURNAL_PAGE;) {
-		end = find_flag(page, start, false);
+	for (size_t start, end = 0; (start = find_byte(page, end, true)) < JOURNAL_PAGE;) {
+		end = find_byte(page, start, false);
 		const struct journal_run run = { (uint16_t)start, (uint16_t)(end - start) };
 
 		memcpy(runs + entry.size, &run, sizeof(run));
@@ -83,23 +90,19 @@ static struct page *page_at(uint64_t address)
 	return latest;
 }
 
-void journal_mark(uint64_t address, uint64_t size, struct debug_writer writer)
+void journal_mark(uint64_t address, uint64_t size, const struct debug_writer *writer)
 {
 	for (uint64_t part; size; address += part, size -= part) {
-		uint64_t within = address % JOURNAL_PAGE;
+		uint64_t within = address % JOURNAL_PAGE, bit = within % WORD_BITS;
 		struct page *page = page_at(address - within);
 
-		part = MIN(size, JOURNAL_PAGE - within);
+		part = MIN(size, page ? WORD_BITS - bit : JOURNAL_PAGE - within);
 		if (page) {
-			memset(page->is_written + within, true, part);
-			page->entry.writer = writer;
+			page->written[within / WORD_BITS] |= UINT64_MAX >> (WORD_BITS - part)
+										   << bit;
+			page->entry.writer = *writer;
 		}
 	}
-}
-
-size_t journal_marked_pages(void)
-{
-	return marked ? g_hash_table_size(marked) : 0;
 }
 
 /* A log repeats all of an object whenever that is mapped, so only what differs counts. */
@@ -112,11 +115,11 @@ static void note_differences(struct journal_entry entry, size_t within, const ui
 	if (pread(objects_descriptor(), contents, JOURNAL_PAGE,
 		  (off_t)object_place(entry.area, entry.offset, JOURNAL_PAGE)) != JOURNAL_PAGE)
 		plugin_die("the replay cannot read its shared memory");
-	for (size_t i = 0; i < size; i++) {
-		uint8_t byte = bytes ? bytes[i] : 0;
+	for (size_t at = within; at < within + size; at++) {
+		uint8_t byte = bytes ? bytes[at - within] : 0;
 
-		page.is_written[within + i] = contents[within + i] != byte;
-		contents[within + i] = byte;
+		page.written[at / WORD_BITS] |= (uint64_t)(contents[at] != byte) << at % WORD_BITS;
+		contents[at] = byte;
 	}
 	add_entry(&page, contents);
 }

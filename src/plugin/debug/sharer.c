@@ -9,26 +9,24 @@
 #include "plugin/debug/tally.h"
 #include "plugin/debug/views.h"
 #include "plugin/replay/calls.h"
-#include "plugin/replay/follow.h"
 #include "plugin/replay/log.h"
 #include "plugin/replay/parking.h"
 #include "plugin/replay/shared_turn.h"
 
-#define MOST_MARKED_PAGES 4096
-#define BETWEEN_LOOKS (UINT64_C(1) << 20) /* instructions, for a look at how many there are */
-
 static uint32_t debugged_log;
 static int child_socket;
+static struct debug_writer writer; /* of the chunk that is being read */
 static __thread uint64_t position; /* after the chunks so far */
 
-static struct debug_writer writer_at(uint64_t at)
+static struct debug_writer own_writer(void)
 {
-	return (struct debug_writer){ at, log_number(), parking_own_tid() };
+	return (struct debug_writer){ position, log_number(), parking_own_tid() };
 }
 
 static void see_store(uint64_t moment, uint64_t address, uint64_t size)
 {
-	journal_mark(address, size, writer_at(moment + 1));
+	writer.position = moment + 1;
+	journal_mark(address, size, &writer);
 }
 
 static bool notes_stores(void)
@@ -42,6 +40,7 @@ static void take_chunk(struct stream *stream)
 	uint64_t start = views_begin()->start;
 
 	tally_follow_stores(start, notes_stores() ? views_end()[-1].end - start : 0, see_store);
+	writer = own_writer();
 	tally.moment = position;
 	tally_take_chunk(stream);
 	position = tally.moment;
@@ -51,10 +50,6 @@ static void on_pause(void)
 {
 	if (plugin.counting && notes_stores())
 		control_set_counting(false);
-	if (journal_marked_pages() > MOST_MARKED_PAGES)
-		journal_flush();
-	if (!plugin.counting)
-		follow_pause_after(BETWEEN_LOOKS);
 }
 
 static void on_memory_call(const char *name, const uint64_t *args)
@@ -71,7 +66,7 @@ static void on_view(struct shared_view view)
 static void on_object_change(uint64_t object, uint64_t offset, const void *bytes, uint64_t size)
 {
 	if (log_number() != debugged_log)
-		journal_note_change(object, offset, bytes, size, writer_at(position));
+		journal_note_change(object, offset, bytes, size, own_writer());
 }
 
 static void await_turn(uint32_t number, int32_t tid)

@@ -172,15 +172,17 @@ static void consider(const struct search *search, uint64_t moment, uint64_t addr
 						(uint32_t)watch->accesses };
 }
 
+static void consider_sites(struct search *search, const struct wire_site *sites, size_t count)
+{
+	for (const struct wire_site *site = sites; site < sites + count; site++)
+		consider(search, search->begun + site->insn, *search->address++, site->size,
+			 site->is_store);
+}
+
 /* The block has retired the instructions before @end. */
 static void end_block(struct search *search, uint32_t end)
 {
-	for (guint i = 0; i < search->sites->len; i++) {
-		struct wire_site site = g_array_index(search->sites, struct wire_site, i);
-
-		consider(search, search->begun + site.insn, *search->address++, site.size,
-			 site.is_store);
-	}
+	consider_sites(search, (const struct wire_site *)search->sites->data, search->sites->len);
 	g_array_set_size(search->sites, 0);
 	search->begun += end;
 	search->block = NULL;
@@ -190,6 +192,19 @@ static void end_whole_block(struct search *search)
 {
 	if (search->block)
 		end_block(search, search->block->insn_count);
+}
+
+/* Most blocks have no other word, and then their sites need not be gathered. */
+static void begin_block(struct search *search, const struct block *block, bool is_alone)
+{
+	end_whole_block(search);
+	if (is_alone) {
+		consider_sites(search, block->sites, block->lead);
+		search->begun += block->insn_count;
+	} else {
+		search->block = block;
+		g_array_append_vals(search->sites, block->sites, block->lead);
+	}
 }
 
 static bool is_exception(const struct note *note)
@@ -247,10 +262,8 @@ static void search_words(struct search *search, const uint32_t *words, const uin
 			search->block = block_by_id(*++word);
 			break;
 		case WORD_BLOCK:
-			end_whole_block(search);
-			search->block = block_by_id(*word);
-			g_array_append_vals(search->sites, search->block->sites,
-					    search->block->lead);
+			begin_block(search, block_by_id(*word),
+				    word + 1 < end && word_kind(word[1]) == WORD_BLOCK);
 			break;
 		case WORD_RUN:
 			if (!search->block)
