@@ -46,6 +46,16 @@ void text_add_bytes(struct text *text, const void *data, size_t size)
 	}
 }
 
+void text_add_number(struct text *text, uint64_t number)
+{
+	char digits[20], *end = digits + sizeof(digits), *first = end;
+
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
+	text_add_bytes(text, first, (size_t)(end - first));
+}
+
 void text_add_hex(struct text *text, const void *data, size_t size, bool reversed)
 {
 	char *to = room(text, 2 * size);

@@ -43,7 +43,7 @@ bool cache_init(struct cache *cache, const struct geometry *geometry, enum evict
 	while (hints < lines * HINTS_PER_LINE && hints < MAX_HINTS)
 		hints *= 2;
 	*cache = (struct cache){
-		.finder.hints = calloc(hints, sizeof(struct way *)),
+		.finder.hints = calloc(hints, sizeof(uint32_t)),
 		.finder.hint_mask = hints - 1,
 		.finder.line_shift = (unsigned)__builtin_ctzll(geometry->line),
 		.ways = calloc(lines + 1, sizeof(struct way)),
@@ -55,17 +55,18 @@ bool cache_init(struct cache *cache, const struct geometry *geometry, enum evict
 	};
 	if (!cache->finder.hints || !cache->ways || !cache->fill_times)
 		return false;
+	cache->finder.ways = cache->ways;
 	cache->no_way = &cache->ways[lines];
 	for (uint64_t i = 0; i <= lines; i++)
 		cache->ways[i].line = NO_LINE;
 	for (uint64_t i = 0; i < hints; i++)
-		cache->finder.hints[i] = cache->no_way;
+		cache->finder.hints[i] = hint_to(cache->finder, cache->no_way);
 	return true;
 }
 
 void cache_free(struct cache *cache)
 {
-	free((void *)cache->finder.hints);
+	free(cache->finder.hints);
 	free(cache->ways);
 	free(cache->fill_times);
 }
@@ -83,15 +84,19 @@ void cache_copy(struct cache *to, const struct cache *from)
 	to->bimodal_fills = from->bimodal_fills;
 }
 
+/* The first of the oldest. The two of each pair are compared apart, which halves the host's wait.
+ */
 static struct way *least_recent(struct way *ways, uint32_t count)
 {
-	uint64_t oldest = UINT64_MAX;
 	struct way *victim = ways;
+	uint64_t oldest = ways->used;
 
-#pragma GCC unroll 8
-	for (struct way *way = ways; way < ways + count; way++) {
-		victim = way->used < oldest ? way : victim;
-		oldest = way->used < oldest ? way->used : oldest;
+	for (struct way *pair = ways + count % 2; pair < ways + count; pair += 2) {
+		struct way *way = pair + (pair[1].used < pair[0].used);
+		uint64_t used = MIN_OF(pair[0].used, pair[1].used);
+
+		victim = used < oldest ? way : victim;
+		oldest = MIN_OF(used, oldest);
 	}
 	return victim;
 }

@@ -44,9 +44,12 @@ enum quick_hits {
 
 /* All that a quick hit needs, small enough for a hot loop to keep in registers. */
 struct finder {
-	/* By the low bits of a line, a way that holds such a line; for stores, STORE_HINT further
-	 * on. */
-	struct way **hints;
+	struct way *ways;
+	/*
+	 * By the low bits of a line, a way that holds such a line; for stores, STORE_HINT further
+	 * on. Each counts words from the first way, so that they take less of the host's cache.
+	 */
+	uint32_t *hints;
 	uint64_t hint_mask;
 	unsigned line_shift;
 };
@@ -95,19 +98,30 @@ static inline uint64_t cache_set_of(const struct cache *cache, uint64_t line)
 	return sets & (sets - 1) ? line % sets : line & (sets - 1);
 }
 
+static inline uint32_t hint_to(struct finder finder, const struct way *way)
+{
+	return (uint32_t)((const uint64_t *)way - (const uint64_t *)finder.ways);
+}
+
+/* The way of the hint in @slot, which is a line's low bits. */
+static inline struct way *hinted_way(struct finder finder, size_t slot)
+{
+	return (struct way *)((uint64_t *)finder.ways + finder.hints[slot]);
+}
+
 static inline struct way *cache_hint(struct finder finder, uint64_t line)
 {
-	return finder.hints[line & finder.hint_mask];
+	return hinted_way(finder, line & finder.hint_mask);
 }
 
 static inline void cache_allow(struct cache *cache, struct way *way, enum quick_hits quick)
 {
 	const struct finder finder = cache->finder;
+	uint32_t own = hint_to(finder, way), none = hint_to(finder, cache->no_way);
 	uint64_t line = way->line;
 
-	finder.hints[line & finder.hint_mask] = quick >= QUICK_LOADS ? way : cache->no_way;
-	finder.hints[(line + STORE_HINT) & finder.hint_mask] =
-		quick == QUICK_ALL ? way : cache->no_way;
+	finder.hints[line & finder.hint_mask] = quick >= QUICK_LOADS ? own : none;
+	finder.hints[(line + STORE_HINT) & finder.hint_mask] = quick == QUICK_ALL ? own : none;
 }
 
 /* The way that holds @line, or NULL. */

@@ -3,18 +3,26 @@
  * a way takes several loads to find, so the quick loops put off the store to it for a few turns.
  */
 #include "base/array.h"
+#include "base/host.h"
 #include "common/devices.h"
 #include "sim/cache/private.h"
 
 #define MISSES_AT_ONCE 256
+#define WINDOW 256
+
+/* Some of a chunk's accesses, as the quick loop reads them. */
+struct window {
+	uint32_t first, end;
+	uint64_t lines[WINDOW];
+	uint32_t slots[WINDOW]; /* of their hints */
+};
 
 struct walk {
 	const struct layout *layout;
 	struct front_job job;
 	const uint64_t *addresses;
 	uint64_t data_mark;
-	/* By shape, what takes an address to one in the line that picks its hint. */
-	uint64_t hint_offsets[SHAPES];
+	struct window *window;
 	struct device_cursor device; /* the next access that no cache sees */
 	uint32_t access; /* the next that the data's cache will see */
 	uint32_t data_step,
@@ -58,8 +66,7 @@ struct items {
 	struct finder finder;
 	size_t end;
 	uint64_t mark;
-	const uint64_t *addresses, *hint_offsets;
-	const uint8_t *shapes;
+	const struct window *window;
 	const struct fetch *fetches;
 	const uint32_t *fetch_ids;
 };
@@ -192,25 +199,62 @@ static void access_data(struct walk *walk, uint32_t access)
 	}
 }
 
-/* The hint is that of its last byte, so it does not hold the first if that is in another line. */
-static inline bool access_is_hit(const struct items *items, size_t access, struct way **way)
+/* A hint is that of the last byte, so it does not hold the first if that is in another line. */
+static inline __attribute__((always_inline)) void
+fill_window(const struct walk *walk, struct window *restrict window,
+	    const uint64_t *restrict addresses, const uint8_t *restrict shapes, size_t count)
 {
-	uint64_t address = items->addresses[access] ^ items->mark;
-	unsigned shift = items->finder.line_shift;
+	const struct finder finder = walk->job.data->cache.finder;
+	const uint64_t mark = walk->data_mark;
 
-	*way = cache_hint(items->finder,
-			  (address + items->hint_offsets[items->shapes[access]]) >> shift);
-	return (*way)->line == address >> shift;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t address = addresses[i] ^ mark;
+		uint32_t shape = shapes[i];
+		uint32_t last_line = (uint32_t)((address + shape / 2) >> finder.line_shift);
+
+		window->lines[i] = address >> finder.line_shift;
+		window->slots[i] =
+			(last_line + (-(shape % 2) & STORE_HINT)) & (uint32_t)finder.hint_mask;
+	}
 }
 
-static __attribute__((noinline)) uint32_t access_hits(struct walk *walk, size_t access, size_t end)
+HOST_VECTORS static void fill_by_vectors(const struct walk *walk, size_t first)
+{
+	fill_window(walk, walk->window, walk->addresses + first, walk->layout->shapes + first,
+		    WINDOW);
+}
+
+static void move_window(struct walk *walk, uint32_t first)
+{
+	uint32_t left = walk->job.chunk->access_count - first;
+
+	walk->window->first = first;
+	walk->window->end = first + MIN_OF(left, WINDOW);
+	if (left >= WINDOW && host_has_vectors())
+		fill_by_vectors(walk, first);
+	else
+		fill_window(walk, walk->window, walk->addresses + first,
+			    walk->layout->shapes + first, MIN_OF(left, WINDOW));
+	/* Another core may have written the next. */
+	for (uint32_t i = WINDOW; i < MIN_OF(left, 2 * WINDOW); i += 8)
+		__builtin_prefetch(walk->addresses + first + i);
+}
+
+static inline bool access_is_hit(const struct items *items, size_t index, struct way **way)
+{
+	*way = hinted_way(items->finder, items->window->slots[index]);
+	return (*way)->line == items->window->lines[index];
+}
+
+/* The window has all from @access to @end. */
+static __attribute__((noinline)) uint32_t access_hits(struct walk *walk, uint32_t access,
+						      uint32_t end)
 {
 	struct cache *cache = &walk->job.data->cache;
-	const struct items items = { cache->finder,	 end,
-				     walk->data_mark,	 walk->addresses,
-				     walk->hint_offsets, walk->layout->shapes };
+	const uint32_t first = walk->window->first;
+	const struct items items = { cache->finder, end - first, .window = walk->window };
 
-	return take_hits(cache, &items, access, access_is_hit);
+	return first + take_hits(cache, &items, access - first, access_is_hit);
 }
 
 static void access_until(struct walk *walk, uint32_t end)
@@ -222,7 +266,9 @@ static void access_until(struct walk *walk, uint32_t end)
 			access++;
 			continue;
 		}
-		uint32_t stop = MIN_OF(end, walk->device.access);
+		if (access >= walk->window->end)
+			move_window(walk, access);
+		uint32_t stop = MIN_OF(MIN_OF(end, walk->window->end), walk->device.access);
 
 		walk->job.data->counts[CACHE_ACCESSES] += stop - access;
 		for (; (access = access_hits(walk, access, stop)) < stop; access++) {
@@ -295,11 +341,13 @@ bool front_run(struct layout *layout, const struct front_job *job)
 	const struct qt_chunk *chunk = job->chunk;
 	struct node *code = job->code;
 	bool is_physical = chunk->physical && !layout->is_for_tlbs;
+	struct window window;
 	struct walk walk = {
 		.layout = layout,
 		.job = *job,
 		.addresses = is_physical ? chunk->physical : chunk->addresses,
 		.data_mark = is_physical ? 0 : job->mark,
+		.window = &window,
 		.device = layout->is_for_tlbs
 				  ? (struct device_cursor){ chunk, .access = UINT32_MAX }
 				  : device_first(chunk),
@@ -314,9 +362,7 @@ bool front_run(struct layout *layout, const struct front_job *job)
 		return false;
 	walk.code_is_alone = is_alone(&walk, code);
 	walk.data_is_alone = is_alone(&walk, job->data);
-	for (uint64_t shape = 0; shape < SHAPES; shape++)
-		walk.hint_offsets[shape] =
-			shape / 2 + (shape % 2 * STORE_HINT << job->data->cache.finder.line_shift);
+	window.end = 0;
 	code->counts[CACHE_ACCESSES] += layout->counted_fetches;
 	for (uint32_t index = 0; index < layout->fetch_id_count; index++) {
 		/* An access may make an inclusive level take code away, so that cannot run ahead.

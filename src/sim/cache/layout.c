@@ -10,15 +10,13 @@
 #define PLAN_SITES 16
 #define PLAN_FETCHES 4
 
-typedef uint32_t plan_ids __attribute__((vector_size(PLAN_FETCHES * sizeof(uint32_t))));
-
 /* What a path does, worked out once. */
 struct plan {
 	uint8_t shapes[PLAN_SITES];
 	/* Its first line and its last. A step's first fetch is left out if these two meet. */
 	uint64_t entry, exit;
-	uint32_t first_fetch, fetch_count;
-	uint32_t counted_fetches;
+	uint32_t ids[PLAN_FETCHES + 1]; /* from that of its first fetch on */
+	uint32_t fetch_count, counted_fetches;
 	uint16_t site_count; /* unless it is long */
 	bool is_long;
 };
@@ -70,9 +68,9 @@ static bool make_plan(struct layout *layout, const struct qt_path *path, struct 
 	uint64_t line_size = UINT64_C(1) << layout->line_shift;
 	bool is_marked = fetch_address(layout, block, 0, 0) != fetch_address(layout, block, 0, 1);
 
-	*plan = (struct plan){ .entry = NO_ENTRY,
-			       .exit = NO_EXIT,
-			       .first_fetch = (uint32_t)layout->fetch_count };
+	*plan = (struct plan){ .entry = NO_ENTRY, .exit = NO_EXIT };
+	for (uint32_t i = 0; i < QT_COUNT(plan->ids); i++)
+		plan->ids[i] = (uint32_t)layout->fetch_count + i;
 	for (uint32_t i = 0; i < qt_path_shown(path); i++) {
 		const struct qt_insn *insn = &path->insns[i];
 
@@ -131,7 +129,7 @@ static __attribute__((noinline)) size_t lay_out_short(struct layout *layout,
 	uint32_t *fetch_starts = layout->fetch_starts, *access_starts = layout->access_starts;
 	uint32_t *ids = layout->fetch_ids;
 	uint8_t *shapes = layout->shapes;
-	uint32_t fetch = fetch_starts[step], access = access_starts[step];
+	size_t fetch = fetch_starts[step], access = access_starts[step];
 	uint64_t exit = NO_EXIT, counted = 0;
 
 	for (size_t end = chunk->step_count; step < end; step++) {
@@ -139,18 +137,20 @@ static __attribute__((noinline)) size_t lay_out_short(struct layout *layout,
 
 		if (plan->is_long)
 			break;
-		uint32_t repeats = plan->entry == exit;
-		uint32_t next_fetch = fetch + plan->fetch_count - repeats;
-		uint32_t next_access = access + plan->site_count;
-		plan_ids own = plan->first_fetch + repeats + (plan_ids){ 0, 1, 2, 3 };
+		size_t repeats = plan->entry == exit;
+		size_t fetch_count = plan->fetch_count - repeats, site_count = plan->site_count;
+		uint32_t own_ids[PLAN_FETCHES];
 
 		exit = plan->exit;
 		counted += plan->counted_fetches;
+		memcpy(own_ids, plan->ids + repeats, sizeof(own_ids));
 		/* The next step overwrites what was too much. */
 		memcpy(shapes + access, plan->shapes, PLAN_SITES);
-		memcpy(ids + fetch, &own, sizeof(own));
-		fetch_starts[step + 1] = fetch = next_fetch;
-		access_starts[step + 1] = access = next_access;
+		memcpy(ids + fetch, own_ids, sizeof(own_ids));
+		fetch += fetch_count;
+		access += site_count;
+		fetch_starts[step + 1] = (uint32_t)fetch;
+		access_starts[step + 1] = (uint32_t)access;
 	}
 	layout->counted_fetches += counted;
 	return step;
@@ -167,7 +167,7 @@ static bool lay_out_long(struct layout *layout, const struct qt_chunk *chunk, si
 	    !ARRAY_RESERVE(layout->fetch_ids, layout->fetch_id_capacity, most))
 		return false;
 	for (uint32_t i = 0; i < plan->fetch_count; i++)
-		layout->fetch_ids[fetch + i] = plan->first_fetch + i;
+		layout->fetch_ids[fetch + i] = plan->ids[0] + i;
 	memcpy(layout->shapes + access, plan->shapes, PLAN_SITES);
 	for (uint32_t i = PLAN_SITES; i < path->site_count; i++)
 		layout->shapes[access + i] = shape_of(layout, &path->sites[i]);

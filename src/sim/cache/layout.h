@@ -4,8 +4,6 @@
 
 #include <qtrail/trace.h>
 
-/* An access's shape is twice its size less 1, and 1 more for a store. */
-#define SHAPES 32
 #define LAYOUT_SEARCH_STRIDE 16
 
 /* A line of a path, with the first instruction to need it. */
@@ -34,7 +32,7 @@ struct layout {
 	uint32_t *fetch_ids;
 	uint32_t fetch_id_count;
 	uint64_t counted_fetches;
-	uint8_t *shapes;
+	uint8_t *shapes; /* of each access: twice its size less 1, and 1 more for a store */
 	uint32_t *fetch_starts, *access_starts; /* for each step, its first in those two lists */
 	size_t fetch_id_capacity, shape_capacity, fetch_start_capacity, access_start_capacity;
 

@@ -10,6 +10,7 @@
 #include "sim/cache/config.h"
 #include "sim/cache/curve.h"
 #include "tools/cache/machine.h"
+#include "tools/cache/preload.h"
 
 struct simulation {
 	struct hierarchy_config latest; /* which options change, until the next --config */
@@ -85,6 +86,19 @@ static int simulation_start(struct qt_run *run, void *state)
 					   "no memory for these caches: try smaller or fewer ones");
 	}
 	return simpoints_check(run, &sim->sampling.run);
+}
+
+static int simulation_map(struct qt_run *run, const void *state, void *preload,
+			  const struct qt_chunk *chunk, struct qt_buffer *out)
+{
+	(void)state, (void)chunk, (void)out;
+	preload_more(preload, run);
+	return 0;
+}
+
+static void simulation_free_worker(void *preload)
+{
+	preload_stop(preload);
 }
 
 static int simulation_ordered(struct qt_run *run, void *state, uint32_t lane,
@@ -184,10 +198,13 @@ const struct qt_analysis qt_analysis_cache = {
 		"  qtrail cache --l1d 32K,8,64,plru,stride --l2 1M,16,64,inclusive -- ./program",
 	.option_specs = options,
 	.state_size = sizeof(struct simulation),
+	.worker_size = sizeof(struct preload),
 	.setup = simulation_setup,
 	.start = simulation_start,
+	.map = simulation_map,
 	.ordered = simulation_ordered,
 	.report = simulation_report,
+	.free_worker = simulation_free_worker,
 	.free_state = simulation_free,
 	.save = simulation_save,
 	.load = simulation_load,

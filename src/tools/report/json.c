@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/text.h"
+
 void json_table(struct json *json, const char *name, const struct qt_column *columns, size_t count)
 {
 	output_printf(json->output, "%s\n\"%s\":[[", json->columns ? "]," : "{", name);
@@ -54,6 +56,16 @@ static void put_text(struct json *json, const char *text, size_t width)
 	output_write(json->output, "\"", 1);
 }
 
+static void put_number(struct json *json, uint64_t number)
+{
+	struct text digits = { { json->scratch.data, 0, json->scratch.capacity } };
+
+	text_add_number(&digits, number);
+	output_write(json->output, digits.buffer.data, digits.buffer.size);
+	json->scratch = digits.buffer;
+	json->failed |= digits.failed;
+}
+
 static void put_cell(struct json *json, const struct qt_column *column, union qt_cell cell)
 {
 	switch (column->type) {
@@ -67,10 +79,11 @@ static void put_cell(struct json *json, const struct qt_column *column, union qt
 		output_printf(json->output, "\"0x%" PRIx64 "\"", cell.u64);
 		break;
 	case QT_COL_NUMBER:
-		output_printf(json->output, "%" PRId64, cell.i64);
+		output_write(json->output, "-", cell.i64 < 0);
+		put_number(json, cell.i64 < 0 ? -cell.u64 : cell.u64);
 		break;
 	default:
-		output_printf(json->output, "%" PRIu64, cell.u64);
+		put_number(json, cell.u64);
 	}
 }
 

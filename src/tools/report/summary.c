@@ -19,8 +19,10 @@ char *columns_text(const struct report *report, const uint64_t counts[COLUMNS])
 {
 	struct text text = { 0 };
 
-	for (size_t i = 0; i < filled_columns(&report->ruler); i++)
-		text_add(&text, "%c%" PRIu64, i ? ',' : '[', counts[i]);
+	for (size_t i = 0; i < filled_columns(&report->ruler); i++) {
+		text_add_bytes(&text, i ? "," : "[", 1);
+		text_add_number(&text, counts[i]);
+	}
 	text_add(&text, "]");
 	if (!text.failed)
 		return text.buffer.data;
