@@ -1,6 +1,6 @@
 /*
  * A host may hold each load back until it knows the address of every earlier store. The address of
- * a way takes several loads to find, so the quick loops put off the store to it for a few turns.
+ * a way takes several loads to find, so the quick loop finds several ways before it stores to any.
  */
 #include "base/array.h"
 #include "base/host.h"
@@ -9,6 +9,7 @@
 
 #define MISSES_AT_ONCE 256
 #define WINDOW 256
+#define HITS_AT_ONCE 4
 
 /* Some of a chunk's accesses, as the quick loop reads them. */
 struct window {
@@ -74,37 +75,40 @@ struct items {
 /* Whether the item @index is a quick hit, on *@way. */
 typedef bool hit_fn(const struct items *items, size_t index, struct way **way);
 
-/* If the item *@index is a quick hit: use the way that is *@waiting, and let the item's wait. */
-static inline __attribute__((always_inline)) bool take_hit(const struct items *items, size_t *index,
-							   uint64_t *now, struct way **waiting,
-							   hit_fn *hits)
+/* Take up to @most items from @first on, while each is a quick hit. Returns how many. */
+static inline __attribute__((always_inline)) size_t
+take_some_hits(const struct items *items, size_t first, size_t most, uint64_t time, hit_fn *hits)
 {
-	struct way *way;
+	struct way *ways[HITS_AT_ONCE];
 
-	if (*index == items->end || !hits(items, *index, &way))
-		return false;
-	(*waiting)->used = ++*now;
-	*waiting = way;
-	++*index;
-	return true;
+#pragma GCC unroll 4
+	for (size_t i = 0; i < most; i++) {
+		if (__builtin_expect(hits(items, first + i, &ways[i]), 1))
+			continue;
+#pragma GCC unroll 4
+		for (size_t n = 0; n < i; n++)
+			ways[n]->used = time + n;
+		return i;
+	}
+#pragma GCC unroll 4
+	for (size_t i = 0; i < most; i++)
+		ways[i]->used = time + i;
+	return most;
 }
 
-/* Go on from @first while each is a quick hit, and return the one after them. */
+/* Go on from @index while each is a quick hit, and return the one after them. */
 static inline __attribute__((always_inline)) uint32_t
-take_hits(struct cache *cache, const struct items *items, size_t first, hit_fn *hits)
+take_hits(struct cache *cache, const struct items *items, size_t index, hit_fn *hits)
 {
-	struct way *even = cache->no_way, *odd = even;
-	uint64_t now = cache->now;
-	size_t index = first;
+	const uint64_t origin = cache->now + 1 - index;
+	size_t taken = HITS_AT_ONCE;
 
-	while (take_hit(items, &index, &now, &even, hits) &&
-	       take_hit(items, &index, &now, &odd, hits))
-		continue;
-	bool even_is_newer = (index - first) % 2;
-
-	(even_is_newer ? odd : even)->used = now + 1;
-	(even_is_newer ? even : odd)->used = now + 2;
-	cache->now = now + 2;
+	for (; taken == HITS_AT_ONCE && index + HITS_AT_ONCE <= items->end; index += taken)
+		taken = take_some_hits(items, index, HITS_AT_ONCE, origin + index, hits);
+	while (taken == HITS_AT_ONCE && index < items->end &&
+	       take_some_hits(items, index, 1, origin + index, hits))
+		index++;
+	cache->now = origin + index - 1;
 	return (uint32_t)index;
 }
 

@@ -8,11 +8,12 @@
 #include "tools/report/report.h"
 
 #define FIRST_SHIFT 6
+#define TURNS 4
 
 struct band {
 	uint64_t number; /* its address over its size */
 	/* Not in counts yet. Accesses take turns, so that fewer wait for the one before. */
-	uint64_t tallies[2][2];
+	uint64_t tallies[2][TURNS];
 	uint64_t sample; /* an address in it that this process used */
 	const struct qt_process *process;
 	uint64_t counts[2][COLUMNS]; /* loads, stores */
@@ -29,8 +30,10 @@ static void settle_tallies(struct heat *heat)
 		struct band *band = heat->bands[i];
 
 		for (size_t store = 0; store < 2; store++) {
-			uint64_t sum = band->tallies[0][store] + band->tallies[1][store];
+			uint64_t sum = 0;
 
+			for (size_t turn = 0; turn < TURNS; turn++)
+				sum += band->tallies[store][turn];
 			if (sum)
 				band->counts[store][heat->column] += sum;
 		}
@@ -92,22 +95,36 @@ static struct band *band_of(struct heat *heat, const struct qt_process *process,
 	}
 }
 
-/* Go on from @access, in pairs, while each has a recent band. Returns the one after them. */
+static inline struct band *recent_band(const struct heat *heat, uint64_t number)
+{
+	struct band *band = heat->recent[number % BAND_SLOTS];
+
+	return band && band->number == number ? band : NULL;
+}
+
+/*
+ * Go on from @access, a few at a time, while each has a recent band. Returns the one after them.
+ * Their tallies are found first, as a host may wait for the address of each store.
+ */
 static size_t tally_recent(struct heat *heat, const uint64_t *addresses, const uint8_t *stores,
 			   size_t access, size_t end)
 {
 	const unsigned shift = FIRST_SHIFT + heat->doublings;
 
-	while (access + 2 <= end) {
-#pragma GCC unroll 2
-		for (size_t turn = 0; turn < 2; turn++, access++) {
-			uint64_t number = addresses[access] >> shift;
-			struct band *band = heat->recent[number % BAND_SLOTS];
+	for (; access + TURNS <= end; access += TURNS) {
+		uint64_t *tallies[TURNS];
 
-			if (!band || band->number != number)
+#pragma GCC unroll 4
+		for (size_t turn = 0; turn < TURNS; turn++) {
+			struct band *band = recent_band(heat, addresses[access + turn] >> shift);
+
+			if (!band)
 				return access;
-			band->tallies[turn][stores[access]]++;
+			tallies[turn] = &band->tallies[stores[access + turn]][turn];
 		}
+#pragma GCC unroll 4
+		for (size_t turn = 0; turn < TURNS; turn++)
+			++*tallies[turn];
 	}
 	return access;
 }
@@ -122,11 +139,14 @@ int heat_read(struct heat *heat, const struct qt_chunk *chunk, const struct span
 	heat->column = span->column;
 	for (size_t i = span->access, end = span->access_end;
 	     (i = tally_recent(heat, addresses, stores, i, end)) < end; i++) {
-		struct band *band = band_of(heat, chunk->stream->process, addresses[i]);
+		struct band *band =
+			recent_band(heat, addresses[i] >> (FIRST_SHIFT + heat->doublings));
 
 		if (!band)
+			band = band_of(heat, chunk->stream->process, addresses[i]);
+		if (!band)
 			return -QT_ENOMEM;
-		band->tallies[0][stores[i]]++;
+		band->tallies[stores[i]][0]++;
 	}
 	return 0;
 }
