@@ -1,6 +1,7 @@
 """The cache tool on real guests. test_plugins.py holds it to QEMU's plugin."""
 
 import pytest
+from harness import Program, sysroot
 
 ROUNDS = 50
 
@@ -41,3 +42,13 @@ def test_the_plugins_spelling_gives_its_model(qtrail, target):
     assert data["writebacks"] > 0 and "writebacks" not in plugins
     assert plugins["accesses"] == code["misses"] + data["misses"]
     assert second["accesses"] == plugins["accesses"] + data["writebacks"]
+
+
+@pytest.mark.targets("x86_64")
+def test_names_that_are_read_during_a_run_are_those_read_after_it(qtrail, target):
+    root = sysroot(target)
+    lua = Program(root / "usr/bin/lua5.4", target, root)
+    during, after = (qtrail.live("cache", lua, "-e", "for i = 1, 1e4 do tostring(i) end",
+                                 flags=["--deterministic", "-j", jobs]) for jobs in "21")
+    assert any(row["function"] == "malloc" for row in during["functions"])
+    assert during == after

@@ -58,7 +58,7 @@ static inline bool serve_alone(struct node *node, uint64_t line, bool is_store)
 	}
 	way->is_owned |= is_store;
 	way->is_dirty |= is_store;
-	cache_allow(&node->cache, way, way->is_dirty & way->is_owned ? QUICK_ALL : QUICK_LOADS);
+	cache_allow(&node->cache, way, (way->is_dirty & way->is_owned) ? QUICK_ALL : QUICK_LOADS);
 	return missed;
 }
 

@@ -21,6 +21,7 @@ struct simulation {
 	bool wants_curve;
 	struct curve curve;
 	struct sampling sampling;
+	struct preload preload;
 };
 
 static int add_machine(const char *name, void *state, struct qt_error *error)
@@ -88,26 +89,14 @@ static int simulation_start(struct qt_run *run, void *state)
 	return simpoints_check(run, &sim->sampling.run);
 }
 
-static int simulation_map(struct qt_run *run, const void *state, void *preload,
-			  const struct qt_chunk *chunk, struct qt_buffer *out)
-{
-	(void)state, (void)chunk, (void)out;
-	preload_more(preload, run);
-	return 0;
-}
-
-static void simulation_free_worker(void *preload)
-{
-	preload_stop(preload);
-}
-
 static int simulation_ordered(struct qt_run *run, void *state, uint32_t lane,
 			      const struct qt_chunk *chunk, const struct qt_buffer *mapped)
 {
 	struct simulation *sim = state;
 
-	(void)run;
 	(void)mapped;
+	if (lane == 0)
+		preload_more(&sim->preload, run);
 	if (lane == sim->count)
 		return curve_run(&sim->curve, chunk, NULL);
 	return hierarchy_run(sim->machines[lane].hierarchy, chunk);
@@ -136,8 +125,9 @@ static int simulation_load(struct qt_run *run, void *state, const uint64_t *key,
 
 static int simulation_report(struct qt_run *run, void *state)
 {
-	const struct simulation *sim = state;
+	struct simulation *sim = state;
 
+	preload_stop(&sim->preload);
 	for (size_t i = 0; i < sim->count; i++)
 		hierarchy_finish(sim->machines[i].hierarchy);
 	int err = report_caches(run, sim->machines, sim->count);
@@ -153,6 +143,7 @@ static void simulation_free(void *state)
 {
 	struct simulation *sim = state;
 
+	preload_stop(&sim->preload);
 	for (size_t i = 0; i < sim->count; i++)
 		hierarchy_free(sim->machines[i].hierarchy);
 	free(sim->machines);
@@ -198,13 +189,10 @@ const struct qt_analysis qt_analysis_cache = {
 		"  qtrail cache --l1d 32K,8,64,plru,stride --l2 1M,16,64,inclusive -- ./program",
 	.option_specs = options,
 	.state_size = sizeof(struct simulation),
-	.worker_size = sizeof(struct preload),
 	.setup = simulation_setup,
 	.start = simulation_start,
-	.map = simulation_map,
 	.ordered = simulation_ordered,
 	.report = simulation_report,
-	.free_worker = simulation_free_worker,
 	.free_state = simulation_free,
 	.save = simulation_save,
 	.load = simulation_load,
