@@ -1,5 +1,8 @@
 """What our QEMU skips to go faster must not show, with each of those patches on or off."""
 
+import functools
+import math
+import operator
 import signal
 import time
 
@@ -51,6 +54,19 @@ def test_a_signal_ends_a_tight_loop(qtrail, target):
     program = target.build("leaps.c")
     assert len(Trace(qtrail.record(program, "spin")).stream.events(Kind.SIGNAL)) == 1
     program.run("spin", stock=False)
+
+
+@pytest.mark.parametrize("memory", ["protected", "file"])
+def test_a_fault_shows_the_registers_that_were_just_written(qtrail, target, memory):
+    """Each of eight sums adds up the one before it, so they are binomial coefficients."""
+    pages, laps = 8, 512
+    sums = [math.comb(laps + n, n) % 2**32 for n in range(1, 9)]
+    expected = f"{pages} {functools.reduce(operator.xor, sums)}\n"
+    program = target.build("resumed.c")
+    assert program.run(memory, stock=False).stdout == expected
+    trace = qtrail.record(program, memory)
+    assert qtrail.last.stdout == expected
+    qtrail("check", "-i", trace)
 
 
 @TUNED
