@@ -11,7 +11,7 @@
 static uint32_t latest_turn; /* that memory shows */
 
 static struct {
-	uint8_t bytes[2 * REPLAY_PIECE];
+	uint8_t *bytes; /* room for two; NULL until it is needed */
 	size_t next, end;
 	uint64_t offset; /* in the journal, of that end */
 } piece;
@@ -74,6 +74,8 @@ static void apply(const struct journal_entry *entry, const uint8_t *runs, int32_
 
 static void apply_before(uint32_t turn, int32_t tid)
 {
+	if (!piece.bytes)
+		piece.bytes = g_malloc_n(2, REPLAY_PIECE);
 	for (struct journal_entry entry; has_bytes(sizeof(entry), turn);
 	     piece.next += sizeof(entry) + entry.size) {
 		memcpy(&entry, piece.bytes + piece.next, sizeof(entry));

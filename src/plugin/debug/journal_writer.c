@@ -21,17 +21,18 @@ struct page {
 static GHashTable *marked; /* by their addresses */
 static struct page *latest; /* of those; or NULL */
 
-static struct {
+struct packet {
 	struct replay_request head;
 	uint8_t bytes[REPLAY_PIECE];
-} packet;
+};
+
+static struct packet *packet; /* NULL until it is needed */
 static size_t used;
 
 static void send_entries(void)
 {
-	packet.head.question = SHARER_NOTE;
 	if (used)
-		channel_tell(&packet, sizeof(packet.head) + used);
+		channel_tell(packet, sizeof(packet->head) + used);
 	used = 0;
 }
 
@@ -50,10 +51,14 @@ static size_t find_byte(const struct page *page, size_t from, bool is_written)
 
 static void add_entry(const struct page *page, const uint8_t *contents)
 {
-	if (used + LONGEST_ENTRY > sizeof(packet.bytes))
+	if (!packet) {
+		packet = g_malloc(sizeof(*packet));
+		packet->head = (struct replay_request){ SHARER_NOTE };
+	}
+	if (used + LONGEST_ENTRY > sizeof(packet->bytes))
 		send_entries();
 	struct journal_entry entry = page->entry;
-	uint8_t *runs = packet.bytes + used + sizeof(entry);
+	uint8_t *runs = packet->bytes + used + sizeof(entry);
 
 	for (size_t start, end = 0; (start = find_byte(page, end, true)) < JOURNAL_PAGE;) {
 		end = find_byte(page, start, false);
@@ -64,7 +69,7 @@ static void add_entry(const struct page *page, const uint8_t *contents)
 		entry.size += sizeof(run) + run.size;
 	}
 	entry.turn = shared_turn_followed();
-	memcpy(packet.bytes + used, &entry, sizeof(entry));
+	memcpy(packet->bytes + used, &entry, sizeof(entry));
 	used += entry.size ? sizeof(entry) + entry.size : 0;
 }
 
