@@ -54,12 +54,25 @@ static void say_checkpoints(struct qt_debug *debug)
 		    (double)checkpoints->budget / MIB);
 }
 
+/* After Ctrl-C gdb reads only one more packet, and would take a second for its next reply. */
+static void keep_to_reply_if_cancelled(struct qt_debug *debug)
+{
+	debug->says_in_reply = session_is_cancelled(debug);
+}
+
+static int end_in_failure(struct qt_debug *debug)
+{
+	return debug->says_in_reply ? 0 : reply_failure(debug);
+}
+
 static int jump(struct qt_debug *debug, uint64_t moment, struct qt_error *error)
 {
 	const int32_t selected = debug->selected_tid;
 	struct debug_pointers pointers;
 	struct qt_error cause;
 	int result = mover_jump(&debug->mover, moment, &cause);
+
+	keep_to_reply_if_cancelled(debug);
 	int err = session_end_move(debug, result, &cause, error);
 
 	/* No stop is reported, so gdb takes its choice of a thread to stand. */
@@ -68,7 +81,7 @@ static int jump(struct qt_debug *debug, uint64_t moment, struct qt_error *error)
 	debug->has_jumped = true;
 	connection_forget_interrupt(&debug->connection);
 	if (err || result)
-		return err ? err : reply_failure(debug);
+		return err ? err : end_in_failure(debug);
 	debug->says_in_reply = debug->is_in_monitor;
 	if (debug->mover.stop.kind == STOP_INTERRUPT)
 		session_say(debug, "Interrupted.");
@@ -92,8 +105,9 @@ static int go_to(struct qt_debug *debug, const char *text, struct qt_error *erro
 	if (!place_find_loaded(&debug->timeline.code, text, &debug->progress, &place, &cause) &&
 	    !place_moment(&debug->timeline, &place, &moment, &cause))
 		return jump(debug, moment, error);
+	keep_to_reply_if_cancelled(debug);
 	session_say(debug, "qtrail: %s", cause.message);
-	return reply_failure(debug);
+	return end_in_failure(debug);
 }
 
 static int run_command(struct qt_debug *debug, struct qt_error *error)

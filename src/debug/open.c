@@ -24,8 +24,7 @@ static bool tell_progress(void *context, const char *activity, double share)
 		debug->told_at = monotonic_ns();
 		debug->opts.progress(debug->opts.context, activity, share);
 	}
-	debug->is_cancelled |= debug->is_in_monitor && session_was_interrupted(debug);
-	return debug->is_cancelled && !debug->is_returning;
+	return session_is_cancelled(debug) && !debug->is_returning;
 }
 
 static int check_source(const struct qt_source *source, struct qt_error *error)

@@ -86,6 +86,12 @@ bool session_was_interrupted(const struct qt_debug *debug)
 	return debug->opts.was_interrupted && debug->opts.was_interrupted(debug->opts.context);
 }
 
+bool session_is_cancelled(struct qt_debug *debug)
+{
+	debug->is_cancelled |= debug->is_in_monitor && session_was_interrupted(debug);
+	return debug->is_cancelled;
+}
+
 int session_ask(struct qt_debug *debug, struct debug_order order, struct replica_answer *answer,
 		struct qt_error *error)
 {

@@ -74,6 +74,8 @@ void session_say(struct qt_debug *debug, const char *format, ...) QT_PRINTF(2, 3
 bool session_tell_progress(struct qt_debug *debug, const char *activity, double share);
 /* As the option of that name. */
 bool session_was_interrupted(const struct qt_debug *debug);
+/* Whether Ctrl-C has come during the present monitor command of gdb's. */
+bool session_is_cancelled(struct qt_debug *debug);
 /* Give the runner an order that has no bytes. */
 int session_ask(struct qt_debug *debug, struct debug_order order, struct replica_answer *answer,
 		struct qt_error *error);

@@ -1,10 +1,15 @@
 """`qtrail debug` shows a process what others have written to the memory that it shares."""
 
+import os
 import re
+import signal
+from pathlib import Path
 
 import pytest
 
-from test_debug import gdb, numbers, record
+from harness import BUILD
+from test_cli import on_terminal
+from test_debug import children, gdb, numbers, record
 
 SOME = pytest.mark.targets("x86_64", "aarch64", "mips")
 FAR = 16383
@@ -75,3 +80,39 @@ def test_a_race_of_threads_and_processes(qtrail, target):
     assert forward == sorted(set(forward)) and len(forward) > 20, text
     assert seen[len(forward) - 1:] == forward[::-1], text
     assert {each[0] for each in re.findall(WRITER, text)} <= {"1", "2"} and "wrote this" in text
+
+
+def enter(terminal, keys, awaited=b"(gdb) "):
+    """What the terminal shows from then on, up to the awaited text."""
+    text = b""
+    terminal.write(keys.encode())
+    while not text.endswith(awaited):
+        text += terminal.read(1)
+    return text.decode()
+
+
+@pytest.mark.targets("x86_64")
+def test_ctrl_c_stops_a_jump(qtrail, target):
+    """The jump cannot end by itself, since it waits for a replay that has been stopped."""
+    trace = record(qtrail, build(target))
+    with on_terminal(BUILD / "qtrail", "debug", trace, "--at", "look#1", "--gdb-arg=-nx",
+                     TERM="dumb") as (server, terminal):
+        enter(terminal, "")
+        enter(terminal, "set height 0\n")
+        sharers = [int(pid) for pid in children(server.pid)
+                   if b",sharer=" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+        assert sharers
+        try:
+            for pid in sharers:
+                os.kill(pid, signal.SIGSTOP)
+            enter(terminal, "monitor goto look#3\n", b"processes that share memory")
+            enter(terminal, "\x03", b"qtrail: interrupted")
+            enter(terminal, "")
+        finally:
+            for pid in sharers:
+                os.kill(pid, signal.SIGCONT)
+        assert "= 10\r" in enter(terminal, "print *file\n")
+        assert "Interrupted" not in enter(terminal, "monitor goto look#3\n")
+        assert "= 30\r" in enter(terminal, "print *file\n")
+        terminal.write(b"quit\n")
+        assert server.wait() == 0
