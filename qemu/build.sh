@@ -7,7 +7,7 @@
 #   build.sh --source              the unpatched source tree
 #   build.sh --tarball             the same, packed
 #
-# Stock and patched builds have the same flags, so they can be compared.
+# Stock and patched builds are configured alike, so they can be compared.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
