@@ -32,7 +32,7 @@ struct walk {
 	bool insn_loops;
 };
 
-static struct builder builder;
+static struct builder *builder; /* large, and `ulimit -v` would count it against every guest */
 static pthread_mutex_t builder_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void dataflow_attach(void)
@@ -43,16 +43,17 @@ void dataflow_attach(void)
 		plugin_die(
 			"data flow needs qtrail's own QEMU and its inline engine; leave out --qemu "
 			"and --engine");
-	builder.api = attach ? attach(QEMU_TRAIL_OPS_VERSION) : NULL;
-	if (!builder.api)
+	builder = g_new0(struct builder, 1);
+	builder->api = attach ? attach(QEMU_TRAIL_OPS_VERSION) : NULL;
+	if (!builder->api)
 		plugin_die("this QEMU was patched by another release of qtrail; leave out --qemu");
-	builder.guest = guest_rules_for(plugin.arch->isa);
-	if (!builder.guest)
+	builder->guest = guest_rules_for(plugin.arch->isa);
+	if (!builder->guest)
 		plugin_die("data flow is not known for %s, only for x86, Arm, RISC-V, MIPS, "
 			   "LoongArch, "
 			   "PowerPC and s390x",
 			   plugin.arch->target);
-	builder.guarded = g_array_new(false, false, sizeof(struct span));
+	builder->guarded = g_array_new(false, false, sizeof(struct span));
 }
 
 static bool has_label(const struct qemu_trail_op *op)
@@ -89,18 +90,18 @@ static bool has_effect(const struct qemu_trail_op *op, const struct qt_insn *ins
 
 static void find_labels_and_branches(struct walk *walk)
 {
-	const struct qt_insn *insns = builder.translation->insns;
+	const struct qt_insn *insns = builder->translation->insns;
 	uint32_t started = 0, branches = 0;
 
-	for (uint32_t i = 0; i < builder.op_count; i++) {
-		const struct qemu_trail_op *op = &builder.ops[i];
+	for (uint32_t i = 0; i < builder->op_count; i++) {
+		const struct qemu_trail_op *op = &builder->ops[i];
 
 		if (op->code == QEMU_TRAIL_OP_INSN) {
 			started++;
 			branches = 0;
 		}
 		walk->facts[i].insn =
-			(uint16_t)(MIN(MAX(started, 1), builder.translation->insn_count) - 1);
+			(uint16_t)(MIN(MAX(started, 1), builder->translation->insn_count) - 1);
 		uint16_t flags = started ? insns[walk->facts[i].insn].flags : 0;
 
 		if (op->code == QEMU_TRAIL_OP_LABEL)
@@ -117,7 +118,7 @@ static void find_labels_and_branches(struct walk *walk)
 /* Whether anything matters after the op @index, whichever way it goes. */
 static bool matters_after(const struct walk *walk, uint32_t index)
 {
-	const struct qemu_trail_op *op = &builder.ops[index];
+	const struct qemu_trail_op *op = &builder->ops[index];
 	const struct label *label = has_label(op) ? &walk->labels[op->number] : NULL;
 
 	if (label && op->code != QEMU_TRAIL_OP_LABEL &&
@@ -128,13 +129,13 @@ static bool matters_after(const struct walk *walk, uint32_t index)
 
 static void find_what_matters(struct walk *walk)
 {
-	for (uint32_t i = builder.op_count; i--;) {
-		const struct qemu_trail_op *op = &builder.ops[i];
+	for (uint32_t i = builder->op_count; i--;) {
+		const struct qemu_trail_op *op = &builder->ops[i];
 		struct op_facts *facts = &walk->facts[i];
 
 		facts->matters =
 			!leaves(op) && (facts->decides || matters_after(walk, i) ||
-					has_effect(op, &builder.translation->insns[facts->insn]));
+					has_effect(op, &builder->translation->insns[facts->insn]));
 	}
 }
 
@@ -143,13 +144,13 @@ static void find_comparisons(struct walk *walk)
 {
 	bool is_reached = true;
 
-	for (uint32_t i = 0; i < builder.op_count; i++) {
-		const struct qemu_trail_op *op = &builder.ops[i];
+	for (uint32_t i = 0; i < builder->op_count; i++) {
+		const struct qemu_trail_op *op = &builder->ops[i];
 
 		is_reached = op->code == QEMU_TRAIL_OP_LABEL || (is_reached && !leaves(op));
 		if (is_reached && (walk->facts[i].decides ||
 				   (op->code == QEMU_TRAIL_OP_SET_IF && sets_condition(op))))
-			comparisons_find(&builder, i, walk->comparisons);
+			comparisons_find(builder, i, walk->comparisons);
 	}
 }
 
@@ -158,20 +159,20 @@ static void add_guard_to_results(void)
 {
 	struct result result;
 
-	if (!builder.is_guarded)
+	if (!builder->is_guarded)
 		return;
-	builder.is_guarded = false;
-	for (guint i = 0; i < builder.guarded->len; i++) {
-		struct span span = g_array_index(builder.guarded, struct span, i);
-		struct value guard = value_at(&builder, place_of_cell(CELL_GUARD), 1);
-		struct value written = value_at(&builder, span.place, span.size);
+	builder->is_guarded = false;
+	for (guint i = 0; i < builder->guarded->len; i++) {
+		struct span span = g_array_index(builder->guarded, struct span, i);
+		struct value guard = value_at(builder, place_of_cell(CELL_GUARD), 1);
+		struct value written = value_at(builder, span.place, span.size);
 
 		result_clear(&result);
 		result_feed(&result, &written, QT_SAME_BYTES);
 		result_feed(&result, &guard, EVERY_ROW);
-		builder_write(&builder, &result, span.place, span.size);
+		builder_write(builder, &result, span.place, span.size);
 	}
-	builder.is_guarded = true;
+	builder->is_guarded = true;
 }
 
 static void add_guard(const struct qemu_trail_op *op)
@@ -179,19 +180,19 @@ static void add_guard(const struct qemu_trail_op *op)
 	struct result result;
 
 	result_clear(&result);
-	arithmetic_feed_condition(&builder, op, &result, 1);
-	if (builder.is_guarded) {
-		struct value earlier = value_at(&builder, place_of_cell(CELL_GUARD), 1);
+	arithmetic_feed_condition(builder, op, &result, 1);
+	if (builder->is_guarded) {
+		struct value earlier = value_at(builder, place_of_cell(CELL_GUARD), 1);
 
 		result_feed(&result, &earlier, 1);
 	}
-	builder_write(&builder, &result, place_of_cell(CELL_GUARD), 1);
-	builder.is_guarded = true;
+	builder_write(builder, &result, place_of_cell(CELL_GUARD), 1);
+	builder->is_guarded = true;
 }
 
 static void add_branch(const struct result *condition, struct comparison comparison)
 {
-	builder_add(&builder,
+	builder_add(builder,
 		    (struct flow_op){ QT_TRANSFER_BRANCH, comparison.flags, 1,
 				      .cell = comparison.cell },
 		    condition);
@@ -203,28 +204,29 @@ static void follow_condition(const struct walk *walk, const struct qemu_trail_op
 	struct result result;
 
 	for (const struct qemu_trail_op *later = op + 1;
-	     later < builder.ops + builder.op_count && later->code != QEMU_TRAIL_OP_INSN; later++) {
+	     later < builder->ops + builder->op_count && later->code != QEMU_TRAIL_OP_INSN;
+	     later++) {
 		if (sets_condition(later))
 			return;
 	}
-	struct value condition = value_of(&builder, op->outputs, 0);
+	struct value condition = value_of(builder, op->outputs, 0);
 
 	result_clear(&result);
 	result_feed(&result, &condition, 0xff);
-	add_branch(&result, walk->comparisons[builder.index]);
+	add_branch(&result, walk->comparisons[builder->index]);
 }
 
 static void add_exit(struct walk *walk)
 {
 	add_guard_to_results();
-	builder_add(&builder, (struct flow_op){ FLOW_EXIT }, NULL);
+	builder_add(builder, (struct flow_op){ FLOW_EXIT }, NULL);
 	walk->is_reached = false;
 }
 
 static void add_jump(struct walk *walk, struct flow_op jump, const struct qemu_trail_op *op)
 {
 	jump.value = (uint64_t)op->number;
-	guint item = builder_add(&builder, jump, NULL);
+	guint item = builder_add(builder, jump, NULL);
 
 	g_array_append_val(walk->jumps, item);
 	walk->labels[op->number].is_reached = true;
@@ -234,7 +236,7 @@ static void add_jump(struct walk *walk, struct flow_op jump, const struct qemu_t
 /* An annulled instruction is in no path, so it must have no sites. */
 static bool leads_to_annulment(const struct qemu_trail_op *op)
 {
-	while (++op < builder.ops + builder.op_count && !leaves(op) && !has_label(op)) {
+	while (++op < builder->ops + builder->op_count && !leaves(op) && !has_label(op)) {
 		if (op->code == QEMU_TRAIL_OP_ANNUL)
 			return true;
 	}
@@ -243,15 +245,15 @@ static bool leads_to_annulment(const struct qemu_trail_op *op)
 
 static void follow_branch(struct walk *walk, const struct qemu_trail_op *op)
 {
-	const struct op_facts *facts = &walk->facts[builder.index];
+	const struct op_facts *facts = &walk->facts[builder->index];
 	struct result result;
 
 	if (facts->decides) {
 		result_clear(&result);
-		arithmetic_feed_condition(&builder, op, &result, 1);
-		add_branch(&result, walk->comparisons[builder.index]);
+		arithmetic_feed_condition(builder, op, &result, 1);
+		add_branch(&result, walk->comparisons[builder->index]);
 	}
-	if (!matters_after(walk, builder.index)) {
+	if (!matters_after(walk, builder->index)) {
 		add_exit(walk);
 		return;
 	}
@@ -261,44 +263,44 @@ static void follow_branch(struct walk *walk, const struct qemu_trail_op *op)
 	}
 	if (!facts->decides && !walk->insn_loops)
 		add_guard(op);
-	struct qemu_trail_operand mark = { builder.index + 1, .flags = SITE_INLINE };
+	struct qemu_trail_operand mark = { builder->index + 1, .flags = SITE_INLINE };
 
-	add_jump(walk, (struct flow_op){ FLOW_FORK, .detail = builder_ask(&builder, mark, true) },
+	add_jump(walk, (struct flow_op){ FLOW_FORK, .detail = builder_ask(builder, mark, true) },
 		 op);
 }
 
 static void follow_label(struct walk *walk, struct label *label)
 {
 	if (label->is_loop && walk->is_reached)
-		builder_may_resume(&builder);
+		builder_may_resume(builder);
 	walk->is_reached |= label->is_reached;
-	label->item = builder.items->len;
-	builder_forget(&builder, true);
+	label->item = builder->items->len;
+	builder_forget(builder, true);
 	if (label->is_loop && walk->is_reached)
-		builder_ask(&builder, (struct qemu_trail_operand){ builder.index + 1 }, false);
+		builder_ask(builder, (struct qemu_trail_operand){ builder->index + 1 }, false);
 }
 
 static void follow_insn(struct walk *walk)
 {
 	if (walk->is_reached)
 		add_guard_to_results();
-	builder.insn = walk->facts[builder.index].insn;
-	builder.insn_item = builder_add(
-		&builder, (struct flow_op){ FLOW_INSN, .cell = (uint16_t)builder.insn }, NULL);
-	builder.is_guarded = builder.has_target = walk->insn_loops = false;
-	builder.access_offset = 0;
-	g_array_set_size(builder.guarded, 0);
-	walk->is_reached |= !builder.insn;
-	for (uint32_t i = builder.index + 1;
-	     i < builder.op_count && builder.ops[i].code != QEMU_TRAIL_OP_INSN; i++)
-		walk->insn_loops |= builder.ops[i].code == QEMU_TRAIL_OP_LABEL &&
-				    walk->labels[builder.ops[i].number].is_loop;
+	builder->insn = walk->facts[builder->index].insn;
+	builder->insn_item = builder_add(
+		builder, (struct flow_op){ FLOW_INSN, .cell = (uint16_t)builder->insn }, NULL);
+	builder->is_guarded = builder->has_target = walk->insn_loops = false;
+	builder->access_offset = 0;
+	g_array_set_size(builder->guarded, 0);
+	walk->is_reached |= !builder->insn;
+	for (uint32_t i = builder->index + 1;
+	     i < builder->op_count && builder->ops[i].code != QEMU_TRAIL_OP_INSN; i++)
+		walk->insn_loops |= builder->ops[i].code == QEMU_TRAIL_OP_LABEL &&
+				    walk->labels[builder->ops[i].number].is_loop;
 }
 
 static void follow_op(struct walk *walk, const struct qemu_trail_op *op)
 {
-	if (walk->comparisons[builder.index].size)
-		comparisons_add(&builder, walk->comparisons[builder.index].size);
+	if (walk->comparisons[builder->index].size)
+		comparisons_add(builder, walk->comparisons[builder->index].size);
 	switch (op->code) {
 	case QEMU_TRAIL_OP_NOTHING:
 	case QEMU_TRAIL_OP_ANNUL:
@@ -310,37 +312,37 @@ static void follow_op(struct walk *walk, const struct qemu_trail_op *op)
 		follow_branch(walk, op);
 		break;
 	case QEMU_TRAIL_OP_CALL:
-		if (!memory_follow_call(&builder, op))
-			helpers_follow(&builder, op);
+		if (!memory_follow_call(builder, op))
+			helpers_follow(builder, op);
 		break;
 	case QEMU_TRAIL_OP_LOAD:
-		memory_follow_load(&builder, op);
+		memory_follow_load(builder, op);
 		break;
 	case QEMU_TRAIL_OP_STORE:
-		memory_follow_store(&builder, op);
+		memory_follow_store(builder, op);
 		break;
 	case QEMU_TRAIL_OP_ACCESSED:
-		builder.access_offset = 0;
+		builder->access_offset = 0;
 		break;
 	case QEMU_TRAIL_OP_READ:
 	case QEMU_TRAIL_OP_READ_TO_LANES:
-		memory_follow_read(&builder, op);
+		memory_follow_read(builder, op);
 		break;
 	case QEMU_TRAIL_OP_WRITE:
-		memory_follow_write(&builder, op);
+		memory_follow_write(builder, op);
 		break;
 	default:
-		arithmetic_follow(&builder, op);
+		arithmetic_follow(builder, op);
 	}
 	if (sets_condition(op) &&
-	    (builder.translation->insns[builder.insn].flags & QT_INSN_CONDITIONAL))
+	    (builder->translation->insns[builder->insn].flags & QT_INSN_CONDITIONAL))
 		follow_condition(walk, op);
 }
 
 static void follow_ops(struct walk *walk)
 {
-	for (builder.index = 0; builder.index < builder.op_count; builder.index++) {
-		const struct qemu_trail_op *op = &builder.ops[builder.index];
+	for (builder->index = 0; builder->index < builder->op_count; builder->index++) {
+		const struct qemu_trail_op *op = &builder->ops[builder->index];
 
 		if (op->code == QEMU_TRAIL_OP_INSN)
 			follow_insn(walk);
@@ -352,8 +354,7 @@ static void follow_ops(struct walk *walk)
 			follow_op(walk, op);
 	}
 	for (guint i = 0; i < walk->jumps->len; i++) {
-		struct flow_op *jump =
-			builder_op_at(&builder, g_array_index(walk->jumps, guint, i));
+		struct flow_op *jump = builder_op_at(builder, g_array_index(walk->jumps, guint, i));
 
 		jump->value = walk->labels[jump->value].item;
 	}
@@ -365,19 +366,19 @@ GArray *dataflow_describe(const struct translation *translation)
 	int64_t last_label = 0;
 
 	pthread_mutex_lock(&builder_lock);
-	places_find(builder.guest, builder.api);
-	builder.translation = translation;
-	builder.items = items;
-	builder.ops = builder.api->list(&builder.op_count);
-	builder.operand_count = 0;
-	builder_forget(&builder, true);
-	for (uint32_t i = 0; i < builder.op_count; i++)
+	places_find(builder->guest, builder->api);
+	builder->translation = translation;
+	builder->items = items;
+	builder->ops = builder->api->list(&builder->op_count);
+	builder->operand_count = 0;
+	builder_forget(builder, true);
+	for (uint32_t i = 0; i < builder->op_count; i++)
 		last_label =
-			MAX(last_label, has_label(&builder.ops[i]) ? builder.ops[i].number : 0);
+			MAX(last_label, has_label(&builder->ops[i]) ? builder->ops[i].number : 0);
 	struct walk walk = {
 		.labels = g_new0(struct label, (size_t)last_label + 1),
-		.facts = g_new0(struct op_facts, builder.op_count + 1),
-		.comparisons = g_new0(struct comparison, builder.op_count),
+		.facts = g_new0(struct op_facts, builder->op_count + 1),
+		.comparisons = g_new0(struct comparison, builder->op_count),
 		.jumps = g_array_new(false, false, sizeof(guint)),
 	};
 
