@@ -1,5 +1,6 @@
 """Under resource limits, a guest gets very nearly what stock QEMU gives it."""
 
+import os
 import resource
 from pathlib import Path
 
@@ -21,8 +22,10 @@ def under(limits):
 
 def both(qtrail, program, limits, *args, **options):
     """The number that the guest prints under stock QEMU, and when it is traced."""
-    # Stock QEMU itself fails now and then, when a guest leaves it no memory.
-    tries = (program.run(*args, status=None, **under(limits)) for _ in range(20))
+    # Stock QEMU dies if its heap must grow when a guest has left it no memory. Whether it must
+    # depends on the size of the environment.
+    tries = (program.run(*args, status=None, env=os.environ | {"PADDING": "x" * size},
+                         **under(limits)) for size in range(0, 100_000, 5000))
     stock = next(result for result in tries if result.status == 0)
     qtrail.record(program, *args, **options, **under(limits))
     return int(stock.stdout), int(qtrail.last.stdout)
@@ -40,7 +43,7 @@ def documented_cost(limit):
 def test_memory(qtrail, target, engine, limits):
     stock, traced = both(qtrail, target.build("greedy.c"), limits, "memory", engine=engine,
                          events="exec,mem,values")
-    # A thread of stock QEMU's may or may not start in time to take 64 MiB.
+    # Under a small limit, QEMU's own thread may or may not find room for its 64 MiB.
     lost = (stock - traced) * 1024
     cost = documented_cost(max(limits.values()))
     assert lost <= cost or (max(limits.values()) < GIB and abs(lost - 64 * MIB) <= cost)

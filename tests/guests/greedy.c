@@ -6,6 +6,7 @@
  *   lower    sets each of its limits very low, then makes a thread, forks, and counts them
  *   shared   whether it can have a System V segment of as many KiB as the next argument
  */
+#include <glob.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,26 @@
 #include <unistd.h>
 
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+
+static int count_awake_threads(void)
+{
+	glob_t files;
+	int awake = 0;
+
+	if (glob("/proc/self/task/*/stat", 0, NULL, &files))
+		exit(2);
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		FILE *file = fopen(files.gl_pathv[i], "r");
+		char state = 0;
+
+		if (!file || fscanf(file, "%*[^)]) %c", &state) != 1)
+			exit(2);
+		awake += state != 'S';
+		fclose(file);
+	}
+	globfree(&files);
+	return awake;
+}
 
 static long take_memory(void)
 {
@@ -75,6 +96,9 @@ int main(int argc, char **argv)
 	long number = argc > 2 ? atol(argv[2]) : 0;
 
 	if (!strcmp(argv[1], "memory")) {
+		/* QEMU's own thread takes 64 MiB for malloc as it starts, and then sleeps. */
+		while (count_awake_threads() > 1)
+			usleep(1000);
 		long taken = take_memory();
 
 		printf("%.0f\n", (double)taken);
