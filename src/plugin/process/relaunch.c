@@ -7,7 +7,6 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -40,9 +39,7 @@ static char *_Atomic root; /* NULL if it is qtrail's */
 /* QEMU catches these even if it inherits them as ignored, and an exec would then forget that. */
 static const int caught_signals[] = { SIGQUIT, SIGILL, SIGTRAP, SIGFPE, SIGABRT };
 static uint64_t ignored_signals;
-/* QEMU prints a complaint if it cannot resolve its program's path, which the guest's output lacks.
- */
-static bool stdout_held;
+static FILE *real_stdout; /* while a filter stands in for it */
 
 const char *relaunch_sysroot(void)
 {
@@ -69,6 +66,29 @@ static bool is_ignored(int number)
 	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
 }
 
+static ssize_t write_without_complaint(void *unused, const char *bytes, size_t size)
+{
+	g_autofree char *complaint =
+		g_strdup_printf("Could not resolve %s\n", plugin.program.as_given);
+	g_autoptr(GString) text = g_string_new_len(bytes, (gssize)size);
+
+	(void)unused;
+	g_string_replace(text, complaint, "", 1);
+	return write(STDOUT_FILENO, text->str, text->len) < 0 ? 0 : (ssize_t)size;
+}
+
+/* QEMU complains on the guest's output if it cannot resolve its program's path. */
+static void filter_stdout(void)
+{
+	FILE *filter =
+		fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_without_complaint });
+
+	if (filter) {
+		real_stdout = stdout;
+		stdout = filter;
+	}
+}
+
 static void restore_changes(void)
 {
 	struct changes changes;
@@ -78,9 +98,9 @@ static void restore_changes(void)
 	if (changes.program_fd >= 0)
 		close(changes.program_fd);
 	setrlimit(RLIMIT_NOFILE, &changes.descriptor_limit);
-	if (stdout_held) {
-		__fpurge(stdout);
-		setvbuf(stdout, NULL, _IOLBF, 0);
+	if (real_stdout) {
+		fclose(stdout);
+		stdout = g_steal_pointer(&real_stdout);
 	}
 }
 
@@ -110,7 +130,8 @@ void relaunch_attach(void)
 	prctl(PR_SET_NAME, handover_find("thread name", NULL));
 	g_autofree char *resolved = realpath(plugin.program.as_given, NULL);
 
-	stdout_held = !resolved && !setvbuf(stdout, NULL, _IOFBF, 0);
+	if (!resolved)
+		filter_stdout();
 	signal_mask_swap(changes.blocked_signals);
 }
 
