@@ -17,9 +17,7 @@ int main(int argc, char **argv)
 		close(fd);
 		close(limit.rlim_cur - fd);
 	}
-#ifdef SYS_close_range
 	syscall(SYS_close_range, 0, ~0U, 0);
-#endif
 	REQUIRE(open("/dev/null", O_RDWR) == 0);
 	for (int fd = 1; fd < 64; fd++)
 		REQUIRE(dup(0) == fd);

@@ -79,6 +79,11 @@ static inline void *map(size_t size, int protection)
 	return memory;
 }
 
+/* musl's list for riscv32 leaves it out. */
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
 /* The first argument chooses what a guest does. */
 #define MODE(name) (argc > 1 && !strcmp(argv[1], name))
 

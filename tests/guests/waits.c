@@ -37,7 +37,7 @@
 #define SETTING(time, interval_ms) (&(struct itimerspec){ *LENGTH(interval_ms), *(time) })
 
 static volatile int signals;
-static int word;
+static _Alignas(4) int word; /* as a futex must be; m68k aligns an int to 2 */
 static bool exact;
 
 static long long to_ns(struct timespec time)
@@ -82,6 +82,20 @@ static long futex(int operation, struct timespec *time)
 	return syscall(SYS_futex, &word, operation, word, time, NULL, FUTEX_BITSET_MATCH_ANY);
 }
 
+/* Leaves the rest of the time in @day, as the syscall does. musl's select() would drop it. */
+static int select_nothing(struct timeval *day)
+{
+#ifdef __GLIBC__
+	return select(0, NULL, NULL, NULL, day);
+#else
+	struct timespec time = { .tv_sec = day->tv_sec, .tv_nsec = day->tv_usec * 1000 };
+	int result = syscall(SYS_pselect6_time64, 0, NULL, NULL, NULL, &time, NULL);
+
+	*day = (struct timeval){ time.tv_sec, time.tv_nsec / 1000 };
+	return result;
+#endif
+}
+
 static void sleeps_and_polls(void)
 {
 	struct timeval day = { 0, 7000 };
@@ -101,7 +115,7 @@ static void sleeps_and_polls(void)
 	     FAILS(nanosleep(&(struct timespec){ .tv_nsec = -1 }, NULL), EINVAL));
 	CASE("poll", 7, REQUIRE(!poll(NULL, 0, 7)));
 	CASE("ppoll", 7, REQUIRE(!ppoll(NULL, 0, LENGTH(7), NULL)));
-	CASE("select", 7, REQUIRE(!select(0, NULL, NULL, NULL, &day) && !day.tv_usec));
+	CASE("select", 7, REQUIRE(!select_nothing(&day) && !day.tv_usec));
 	CASE("pselect", 7, REQUIRE(!pselect(0, NULL, NULL, NULL, LENGTH(7), NULL)));
 	CASE("epoll", 7, REQUIRE(!epoll_wait(epoll, &event, 1, 7)));
 	CASE("poll that ends at once", 0,
@@ -166,8 +180,7 @@ static void alarms(void)
 	CASE("interrupted sleep", 100, set_alarm(100, 100);
 	     FAILS(nanosleep(LENGTH(LONG_MS), &rest), EINTR));
 	report("its rest", to_ns(rest), LONG_MS - 100);
-	CASE("interrupted select", 100, set_alarm(100, 100);
-	     FAILS(select(0, NULL, NULL, NULL, &day), EINTR));
+	CASE("interrupted select", 100, set_alarm(100, 100); FAILS(select_nothing(&day), EINTR));
 	report("its rest", day.tv_sec * 1000LL * MS + day.tv_usec * 1000LL, LONG_MS - 100);
 	REQUIRE(!pipe(ends));
 	CASE("interrupted read", 100, set_alarm(100, 100); FAILS(read(ends[0], &word, 1), EINTR));
@@ -304,7 +317,7 @@ static void *sleep_long(void *unused)
 {
 	struct timeval day = { LONG_MS / 1000 };
 
-	REQUIRE(!select(0, NULL, NULL, NULL, &day) && !day.tv_sec && !day.tv_usec);
+	REQUIRE(!select_nothing(&day) && !day.tv_sec && !day.tv_usec);
 	return NULL;
 }
 
