@@ -184,7 +184,9 @@ bool code_file_frame(struct code_file *code, const struct abi *abi, uint64_t add
 		out->registers[reg] = reg == abi->link ? (struct frame_rule){ RULE_LOST }
 						       : rule_for(frame, reg, same, same);
 	}
-	if (out->registers[abi->stack].kind != RULE_SAVED)
+	/* Unless the CFI gives the caller's stack pointer, as Go's does, the ABI tells it. */
+	if (out->registers[abi->stack].kind != RULE_SAVED &&
+	    out->registers[abi->stack].kind != RULE_VALUE)
 		out->registers[abi->stack] =
 			(struct frame_rule){ RULE_VALUE,
 					     .offset = machine == EM_S390 ? -S390_SAVE_AREA : 0 };
