@@ -17,6 +17,8 @@ KB_PER_PROCESS = 8
 # A copy is still filling its first frame, which has a fixed size, at this length. A report has
 # a row of its timeline for each task.
 LARGER = {"record": 36, "report": 20}
+# origin fills buffers of a fixed size before it keeps the run in a file, so it is measured later.
+EARLIER_RUNS = {"origin": 70}
 KB_OF_NOISE = 1700  # one command's peak varies by nearly a megabyte
 PROCESSES_PER_RUN = 2  # the shell's fork, and what that becomes
 SHELL = Program(Path("/bin/sh"), TARGETS["x86_64"])
@@ -33,9 +35,9 @@ def loop(runs):
     return "-c", f"i=0; while [ $i -lt {runs} ]; do /bin/true; i=$((i + 1)); done"
 
 
-def peak(qtrail, *args):
+def peak(qtrail, *args, with_rings=True):
     """In KB. What wait4() gives may be the peak of a QEMU, or of Python before its exec."""
-    most = 0
+    most = rings = 0
     with (qtrail.folder / "errors").open("w+") as errors, \
             spawn(qtrail.path, *args, cwd=qtrail.folder, stdout=subprocess.DEVNULL,
                   stderr=errors) as process, open(os.pidfd_open(process.pid)) as ended:
@@ -43,9 +45,10 @@ def peak(qtrail, *args):
             status = Path(f"/proc/{process.pid}/status").read_text()
             if "VmHWM:" in status:
                 most = int(status.split("VmHWM:")[1].split()[0])
+                rings = max(rings, int(status.split("RssShmem:")[1].split()[0]))
         errors.seek(0)
         assert process.wait() == 0, f"{args}: {errors.read()}"
-    return most
+    return most if with_rings else most - rings
 
 
 def readers(qtrail):
@@ -79,8 +82,11 @@ def test_recording_and_every_reader_of_the_file(qtrail, target):
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 def test_every_reader_live(qtrail, target):
+    """How many rings are in use at once depends on scheduling. The live record counts them."""
     assert offenders({
         " ".join(words): [peak(qtrail, *words, *PROBES * (words[0] == "probe"),
                                *["environ"] * (words[0] == "origin"),
-                               *qtrail.capture(SHELL, *loop(runs))) for runs in (FEW, MANY)]
+                               *qtrail.capture(SHELL, *loop(EARLIER_RUNS.get(words[0], 0) + runs)),
+                               with_rings=False)
+                          for runs in (FEW, MANY)]
         for words in readers(qtrail)}) == {}
