@@ -10,7 +10,7 @@ QUICK = {"sigreturn-sigmask", "tb-link", "test-vma", "noexec", "vsyscall", "cros
          "ex-branch", "precise-smc-user"}
 # What these print differs from run to run, so only their status counts.
 VARYING = {"signals", "test-mmap", "testthread", "pauth-1", "pauth-4", "mte-8", "sysregs",
-           "vsyscall"}
+           "vsyscall", "prno-trng"}
 # Only gcc compiles these, and LoongArch's guests are built by clang.
 NEEDS_GCC = {"test_fclass", "test_fcsr"}
 

@@ -26,9 +26,13 @@ class Suite:
 
     def make(self, *goals, **options):
         source = qemu_source()
+        flags = "-w -g0"
+        if self.target.name == "riscv32":
+            # QEMU has its semihosting call only under riscv64, and musl hides readdir64().
+            flags += f" -I{source}/tests/tcg/riscv64 -D_LARGEFILE64_SOURCE"
         settings = {"SRC_PATH": source, "TARGET": f"{self.target.name}-linux-user",
                     "TARGET_NAME": self.target.name, "BUILD_STATIC": "y", "QEMU": "@QEMU@",
-                    "CC": shlex.join(map(str, self.target.compiler())), "EXTRA_CFLAGS": "-w -g0",
+                    "CC": shlex.join(map(str, self.target.compiler())), "EXTRA_CFLAGS": flags,
                     "PYTHON": sys.executable}
         return run("make", "-C", self.folder, "-f", source / "tests/tcg/Makefile.target",
                    *[f"{name}={value}" for name, value in settings.items()], *goals, **options)
