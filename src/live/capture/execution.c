@@ -123,8 +123,9 @@ static int place_notes(struct unpacker *unpacker, struct piece *piece, bool is_l
 		size_t access = MIN_OF(event->access - MIN_OF(event->access, piece->first_site),
 				       spec->site_count);
 
-		/* x86's ins stores what it has read from the port. */
-		if (event->kind == QT_EVENT_PORT_IN)
+		/* A port's event follows its instruction, with all the accesses of an ins or outs.
+		 */
+		if (event->kind == QT_EVENT_PORT_IN || event->kind == QT_EVENT_PORT_OUT)
 			access = spec->site_count;
 		int err = place_event(unpacker, piece, event, MIN_OF(insn, shown), access);
 
