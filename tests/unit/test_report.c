@@ -44,6 +44,18 @@ static char *print_rows(struct qt_report_opts opts, uint32_t flags, uint64_t lim
 	return printed_close(&printed);
 }
 
+static char *print_row(enum qt_format format, const struct qt_table_spec *spec,
+		       const union qt_cell *row)
+{
+	struct printed printed;
+	struct qt_table *table;
+
+	printed_open(&printed, OPTS(.format = format));
+	assert_int_equal(qt_report_table(printed.report, "one", spec, &table), 0);
+	assert_int_equal(qt_table_add_row(table, row), 0);
+	return printed_close(&printed);
+}
+
 static char *print_types(enum qt_format format, uint32_t flags)
 {
 	static const struct qt_column all[] = {
@@ -56,13 +68,8 @@ static char *print_types(enum qt_format format, uint32_t flags)
 		{ .real = 0.125 },     { .real = NAN },	     { .text = "[1, 2]" }, { .text = NULL },
 	};
 	struct qt_table_spec spec = { sizeof(spec), "t", all, QT_COUNT(all), flags };
-	struct printed printed;
-	struct qt_table *table;
 
-	printed_open(&printed, OPTS(.format = format));
-	assert_int_equal(qt_report_table(printed.report, "one", &spec, &table), 0);
-	assert_int_equal(qt_table_add_row(table, row), 0);
-	return printed_close(&printed);
+	return print_row(format, &spec, row);
 }
 
 static void test_types(void **state)
@@ -93,13 +100,8 @@ static char *print_change(enum qt_format format)
 						 { "calls_change", QT_COL_NUMBER } };
 	const union qt_cell row[] = { { .i64 = 1234 }, { .i64 = -123456 } };
 	struct qt_table_spec spec = { sizeof(spec), "t", both, QT_COUNT(both) };
-	struct printed printed;
-	struct qt_table *table;
 
-	printed_open(&printed, OPTS(.format = format));
-	assert_int_equal(qt_report_table(printed.report, "one", &spec, &table), 0);
-	assert_int_equal(qt_table_add_row(table, row), 0);
-	return printed_close(&printed);
+	return print_row(format, &spec, row);
 }
 
 static void test_text_groups_the_digits_of_a_change(void **state)
