@@ -203,7 +203,13 @@ static int check_selections(struct qt_run *run, const struct baseline *baseline)
 			 baseline->path, earlier);
 		return tell_of_selections(run, baseline, text);
 	}
-	/* Two spellings may select the same, so this is never an error. */
+	/* The first release's reports do not name their selection, so this is never an error. */
+	if (!earlier && present && baseline->report)
+		qt_run_caveat(run,
+			      "%s names no selection, and this run holds only what %s selected; "
+			      "make the baseline again with the same selection",
+			      baseline->path, present);
+	/* Two spellings may select the same, so neither is this. */
 	if (earlier && strcmp(earlier, present) != 0)
 		qt_run_caveat(run, "%s holds what %s selected, and this run what %s did",
 			      baseline->path, earlier, present);

@@ -116,7 +116,9 @@ def test_a_selection_on_one_side_does_not_pass(qtrail, traces):
     assert "--count 100" in qtrail("profile", traces / "whole", "--count", 200, "--diff",
                                    "selected").stderr
     qtrail("stat", "selected", "--baseline", "selected.json", *gate)
-    qtrail("stat", traces / "whole", "--count", 100, "--baseline", "selected.json", *gate)
+    same = ["stat", traces / "whole", "--count", 100, *gate, "--baseline"]
+    assert "caveats" not in qtrail.json(*same, "selected.json")
+    assert "--count 100" in qtrail.json(*same, traces / "whole.json", "-q")["caveats"][0]["text"]
 
 
 def test_every_tool_and_export_tells(qtrail, traces):
