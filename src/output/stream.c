@@ -83,13 +83,15 @@ int stream_open(struct qt_table *table, bool direct, struct qt_error *error)
 	if (!stream)
 		return -QT_ENOMEM;
 	if (!direct && !table->hidden) {
-		stream->file = temporary_stream();
-		if (!stream->file) {
+		FILE *file = temporary_stream();
+
+		if (!file) {
 			qt_fail(error, QT_EIO, "cannot make a temporary file in %s: %s; set TMPDIR",
 				temporary_folder(), strerror(errno));
 			stream_free(stream);
 			return -QT_EIO;
 		}
+		stream->file = file;
 		stream->direct = false;
 	}
 	table->stream = stream;
