@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(qtrail VERSION 0.1.0 LANGUAGES C)
+project(qtrail VERSION 0.2.0 LANGUAGES C)
 
 set(QTRAIL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(QTRAIL_TESTS "Build the unit tests" OFF)
