@@ -129,8 +129,10 @@ static int take_end(struct moment_finder *finder, const struct qt_event *end)
 {
 	const struct qt_stream *stream = finder->chunk->stream;
 	uint32_t signal = (uint32_t)end->value;
+	bool was_idle = end->number == QT_END_KILLED ||
+			(end->number == QT_END_CUT && !finder->chunk->insn_count);
 
-	if (end->number != QT_END_KILLED || !finder->latest)
+	if (!was_idle || !finder->latest)
 		finder->latest = stream;
 	int err = leave_stream(finder, stream);
 
@@ -369,6 +371,9 @@ static int take_event(struct moment_finder *finder, const struct qt_stop *stop)
 	if (stop->event->kind == QT_EVENT_SIGNAL) {
 		recent->signal = stop->event->number;
 		recent->fault_address = stop->event->value;
+		/* A true fault at 0 stops an instruction, unless it is a jump that went there. */
+		recent->has_fault_address = stop->event->value || !stop->event->address ||
+					    !(stop->at.flags & QT_ITEM_RETIRES);
 	}
 	if (finder->seeks_kernel_crash && (finder->shows_moment || finder->lacks_stacks) &&
 	    stop->event->kind == QT_EVENT_EXCEPTION && stop->at.insn && stop->at.block->privilege &&

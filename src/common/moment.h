@@ -45,6 +45,7 @@ struct branch_ring {
 /* What a stream did lately. */
 struct recent {
 	uint32_t signal;
+	bool has_fault_address; /* a signal that was sent has none */
 	uint64_t fault_address;
 	struct branch_ring taken;
 	/* Its latest fault in a kernel's code, which may turn out to be an oops. */

@@ -21,7 +21,8 @@ const char *moment_fault_address(const struct moment_finder *finder, const struc
 	*text = '\0';
 	if (finder->fault)
 		fault_copy_address(finder->fault_state, text, size);
-	if (of_memory && recent->signal && recent->signal == finder->crash_signal)
+	if (of_memory && recent->has_fault_address && recent->signal &&
+	    recent->signal == finder->crash_signal)
 		snprintf(text, size, "0x%" PRIx64, recent->fault_address);
 	return text;
 }
