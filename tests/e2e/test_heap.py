@@ -9,6 +9,7 @@ from harness import run
 from harness.machines import MACHINES, SLOW_ICOUNT
 from harness.process import compile_cached
 from harness.targets import GUESTS, NAMED, Program, sysroot
+from test_report import tables_of
 
 AS_WRITTEN = "-O0", "-fno-builtin", "-w"
 # The function that has the fault: its kind, the access, the block's size and the offset.
@@ -196,9 +197,9 @@ def test_a_replay_answers_heap_history_and_report(qtrail, target):
                             error["address"])["blocks"]
     assert (earlier["state"], earlier["allocated_at"]) == ("live", block["allocated_at"])
     qtrail("report", "-i", trace, "--predictor", "gshare")
-    page = (qtrail.folder / "report.html").read_text()
-    _, *frames = json.loads(re.search(r'json">([^<]*)</script>', page)[1])["allocations"]
-    assert [frame[3:] for frame in frames if frame[2] == "lose_list"] == [[168, 3]]
+    page = tables_of(qtrail.folder / "report.html")
+    assert [(frame["total"], frame["count"]) for frame in page["allocations"]
+            if page["functions"][frame["function"]]["name"] == "lose_list"] == [(168, 3)]
 
 
 @pytest.mark.targets("aarch64")

@@ -355,12 +355,35 @@ def test_the_fault_of_a_machine_leads_the_page(qtrail, page):
 @pytest.mark.parametrize("words, flags, status, lead", [
     (["signal", 9], [], 137, "SIGKILL ended the guest, which gives exit status 137."),
     (["signal", 15], [], 143, "SIGTERM ended the guest, which gives exit status 143."),
-    (["deep"], ["--max-insns", 30000], 124,
+    (["spin"], ["--max-insns", "1M"], 124,
      "--max-insns ended the guest early, which gives exit status 124."),
+    (["pass", 137], [], 137,
+     "The guest ended with exit status 137, which usually stands for SIGKILL."),
+    (["pass", 124], [], 124,
+     "The guest ended with exit status 124, which usually stands for a timeout."),
     (["exit"], [], 139, None)])
 def test_a_status_is_explained(qtrail, page, words, flags, status, lead):
     page.open(report(qtrail, *flags, "--", AARCH64.build("reported.c"), *words, status=status))
     assert page.each("#ending .lead") == [lead] * bool(lead)
+    assert ("main" in page.each("#ending td button")) == (words[0] in ("signal", "spin"))
+
+
+def test_a_stopped_run_shows_the_process_that_ran_and_not_one_that_waited(qtrail, page):
+    trace = qtrail.record(AARCH64.build("reported.c"), "spin", events="exec",
+                          flags=["--max-insns", "1M"], status=124)
+    page.open(report(qtrail, trace))
+    assert page.each("#ending h2, #ending dt") == ["Ending", "Last instruction", "Line"]
+    assert page.each("#ending td button")[:2] == ["spin", "main"]
+
+
+@pytest.mark.targets("aarch64", "x86_64", "mips")
+def test_a_segv_that_was_sent_has_no_address(qtrail, target):
+    for program, words, address in [("reported.c", ["signal", 11], ""),
+                                    ("reported.c", ["null"], "0x0"),
+                                    ("overrun.c", ["null"], "0x0")]:
+        trace = qtrail.record(target.build(program), *words, events="exec", status=139)
+        for tables in tables_of(report(qtrail, trace)), qtrail.json("info", trace):
+            assert tables["crash"][0]["address"] == address
 
 
 def test_selections_in_the_file_and_on_the_command_line_are_both_shown(qtrail, page, phases):
@@ -429,6 +452,24 @@ def test_a_deep_callee_keeps_its_own_instructions(qtrail, page):
     page.press("/", *"bottom")
     assert page.in_view(".frame.chosen")
     assert page.each("#flame output")[0].endswith("any greater: bottom in reported")
+    [total] = [row["total"] for row in tables["functions"] if row["name"] == "bottom"]
+    assert page.each("#matches") == [f"{total / tables['summary'][0]['instructions']:.1%} matches"]
+    page.focus("#flame input")
+    page("document.activeElement.select()")
+    page.press(*"main")
+    assert page.each("#matches")[0].startswith("At least ")
+
+
+def test_a_deep_callee_keeps_its_allocations(qtrail, page):
+    page.open(report(qtrail, "--heap", "--events", "exec", "--", AARCH64.build("reported.c"),
+                     "deep"))
+    page.focus("#heap input")
+    page.press(*"bottom")
+    assert re.fullmatch(r"19\.5 KiB .* in 1 allocation, at this depth or any greater: bottom",
+                        page.each("#heap output")[0])
+    page("document.activeElement.select()")
+    page.press(*"exit")
+    assert page.each("#heap [role=status]") == ["No match"]
 
 
 @pytest.mark.targets("x86_64")
@@ -450,6 +491,7 @@ def test_nothing_is_cut_off_on_a_narrow_screen(page, phases):
     assert page.each("output, html", "node.textContent && node.scrollWidth <= node.clientWidth"
                      ) == [True] * 5
     assert page.each("output", "node.scrollHeight <= node.clientHeight") == [True] * 4
+    assert page.each("#code th:last-child", "node.getBoundingClientRect().left < 280") == [True]
 
 
 def sprawl(path, turns):

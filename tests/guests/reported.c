@@ -8,12 +8,14 @@
 
 static volatile long sink;
 static int ends[2];
+static void *volatile block;
 static char copied[2][1 << 20];
 
 KEPT void bottom(void)
 {
 	for (int i = 0; i < TURNS; i++)
 		sink += i;
+	block = malloc(TURNS);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): that is its purpose */
@@ -56,6 +58,20 @@ KEPT void wake(void)
 	REQUIRE(write(ends[1], "", 1) == 1 && !pthread_join(thread, NULL));
 }
 
+/* The child spins only once its parent is in a write that can never end. */
+KEPT void spin(void)
+{
+	char byte;
+
+	REQUIRE(!pipe(ends));
+	if (!fork()) {
+		REQUIRE(read(ends[0], &byte, 1) == 1);
+		for (;;)
+			sink++;
+	}
+	REQUIRE(write(ends[1], copied, sizeof(copied)) < 0);
+}
+
 KEPT void copy(void)
 {
 #ifdef __x86_64__
@@ -76,9 +92,19 @@ int main(int argc, char **argv)
 		wake();
 	if (MODE("copy"))
 		copy();
+	if (MODE("spin"))
+		spin();
 	if (MODE("exec") && !fork())
 		execl(argv[0], argv[0], "wake", NULL);
 	wait(NULL);
+	if (MODE("pass")) {
+		if (!fork())
+			raise(SIGKILL);
+		wait(NULL);
+		return (int)strtol(argv[2], NULL, 10);
+	}
+	if (MODE("null"))
+		sink = *(volatile long *)block;
 	if (MODE("signal"))
 		raise((int)strtol(argv[2], NULL, 10));
 	return MODE("exit") ? 139 : 0;

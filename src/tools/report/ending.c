@@ -1,4 +1,4 @@
-/* How the run ended, and where it crashed. */
+/* How the run ended, and where it crashed or was stopped. */
 #include <string.h>
 
 #include "base/array.h"
@@ -24,8 +24,9 @@ enum frame_column {
 
 int ending_start(struct ending *ending, const struct qt_trace *trace)
 {
-	if (qt_trace_file(trace) && !crash_signal_of(qt_trace_info(trace)->status) &&
-	    !fault_text(trace) && qt_trace_count(trace, QT_PROCESSES) == 1)
+	if (qt_trace_file(trace) && qt_trace_info(trace)->status <= 128 &&
+	    !(qt_trace_cuts(trace) & ENDING_CUTS) && !fault_text(trace) &&
+	    qt_trace_count(trace, QT_PROCESSES) == 1)
 		return 0;
 	ending->crash.stops_at_fault = ending->crash.seeks_kernel_crash = true;
 	/* Only with this does an oops lead back to its fault. */
@@ -54,6 +55,17 @@ int ending_read(struct ending *ending, const struct qt_chunk *chunk)
 	return result;
 }
 
+static bool chose_its_status(const struct ending *ending, const struct qt_trace *trace)
+{
+	return ending->exit_status && ending->exit_status == qt_trace_info(trace)->status;
+}
+
+static bool was_stopped(const struct ending *ending, const struct qt_trace *trace)
+{
+	return !chose_its_status(ending, trace) &&
+	       (ending->signalled || (qt_trace_cuts(trace) & ENDING_CUTS));
+}
+
 int ending_finish(struct ending *ending, struct qt_run *run)
 {
 	static const struct qt_column columns[] = { FRAME_COLUMNS };
@@ -61,7 +73,8 @@ int ending_finish(struct ending *ending, struct qt_run *run)
 	struct moment_finder *finder = &ending->crash;
 	int err = finder->trace ? moment_finish(finder, run) : 0;
 
-	if (err || !moment_crash_signal(finder) || !moment_found(finder)->at.stream)
+	if (err || !moment_found(finder)->at.stream ||
+	    !(moment_crash_signal(finder) || was_stopped(ending, finder->trace)))
 		return err;
 	ending->moment = moment_found(finder);
 	err = qt_report_new(&opts, &ending->tables, NULL);
@@ -104,11 +117,13 @@ static void write_status(struct report *report)
 	};
 	const struct qt_info *info = qt_trace_info(report->trace);
 	uint32_t cuts = qt_trace_cuts(report->trace) & ENDING_CUTS;
-	bool may_be_signal =
-		info->complete && info->status > 128 && report->ending.exit_status != info->status;
+	bool chosen = chose_its_status(&report->ending, report->trace);
+	/* A shell passes on the status of its command. */
+	bool may_be_signal = info->complete && info->status > 128 &&
+			     (!chosen || cuts || qt_trace_count(report->trace, QT_PROCESSES) > 1);
 	union qt_cell cells[] = {
 		{ .text = may_be_signal ? sigabbrev_np(info->status - 128) : NULL },
-		{ report->ending.signalled || (cuts & QT_CUT_KILLED) },
+		{ !chosen && (report->ending.signalled || (cuts & QT_CUT_KILLED)) },
 		{ .text = qt_cut_text(cuts & -cuts) },
 	};
 
@@ -145,7 +160,9 @@ static void write_crash(struct report *report)
 	bool has_faulted = finder->fault || moment == &finder->moments[MOMENT_CRASH];
 	union qt_cell cells[] = {
 		{ .text = cause },
-		{ .text = moment_fault_address(finder, moment, cause, address, sizeof(address)) },
+		{ .text = cause ? moment_fault_address(finder, moment, cause, address,
+						       sizeof(address))
+				: NULL },
 		{ .text = fault_text(report->trace) },
 		{ .i64 = stream_number(at->stream) },
 		{ .i64 = at->stream->process->pid },

@@ -79,12 +79,12 @@ struct events {
 	uint32_t next; /* in the present chunk */
 };
 
-/* ending.c: how the first process ended, and the first crash. */
+/* ending.c: how the first process ended, and the first crash or else where the run was stopped. */
 struct ending {
-	struct moment_finder crash; /* started only if the guest has crashed, or still may */
+	struct moment_finder crash; /* started only if there may be a moment to show */
 	uint8_t exit_status; /* that it gave itself, or 0 */
 	bool signalled;
-	/* After ending_finish(), if there was a crash; else NULL. */
+	/* After ending_finish(), if there was a crash or the run was stopped; else NULL. */
 	const struct moment *moment;
 	struct qt_report *tables;
 	struct qt_table *stack; /* which is in those */

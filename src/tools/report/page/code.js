@@ -72,7 +72,7 @@ function drawListing(fn, pc) {
           look,
         ),
       ),
-      html("td", { class: "dim" }, insn.pc),
+      html("td", { class: "dim address" }, insn.pc),
       html("td", {}, insn.text),
     );
 
@@ -101,7 +101,7 @@ function drawListing(fn, pc) {
           "tr",
           {},
           figures.map(({ title }) => html("th", { scope: "col", class: "number" }, title)),
-          html("th", { scope: "col" }, "Address"),
+          html("th", { scope: "col", class: "address" }, "Address"),
           html("th", { scope: "col" }, "Code"),
         ),
       ),
@@ -173,10 +173,7 @@ function showFunctions() {
   section
     .querySelector("input")
     .addEventListener("input", ({ target }) =>
-      filter(
-        fn =>
-          nameHolds(fn, target.value) || fn.module.toLowerCase().includes(target.value.toLowerCase()),
-      ),
+      filter(fn => nameHolds(fn, target.value) || holds(fn.module, target.value)),
     );
 }
 

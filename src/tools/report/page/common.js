@@ -22,8 +22,8 @@ const capitalised = text => text[0].toUpperCase() + text.slice(1);
 
 // A long name is shown without its template arguments, but a search looks at all of it.
 const fullName = fn => fn.full_name || fn.name;
-const nameHolds = (fn, text) =>
-  [fn.name, fn.full_name].some(name => name.toLowerCase().includes(text.toLowerCase()));
+const holds = (name, text) => name.toLowerCase().includes(text.toLowerCase());
+const nameHolds = (fn, text) => holds(fn.name, text) || holds(fn.full_name, text);
 
 const selections = [run.recorded_selection, run.selection].filter(Boolean);
 

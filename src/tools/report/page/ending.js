@@ -2,7 +2,7 @@
 "use strict";
 
 const [ending] = data.ending;
-const [crash] = data.crash;
+const [crash] = data.crash; // with no cause, it tells where the run was stopped
 
 function describeStatus() {
   const status = run.complete ? `exit status ${run.status}` : "no exit status";
@@ -10,7 +10,10 @@ function describeStatus() {
     return ending.signalled
       ? `SIG${ending.signal} ended the guest, which gives ${status}.`
       : `The guest ended with ${status}, which usually stands for SIG${ending.signal}.`;
-  return ending.cut && `${capitalised(ending.cut)}, which gives ${status}.`;
+  if (ending.cut) return `${capitalised(ending.cut)}, which gives ${status}.`;
+  return run.status === 124
+    ? `The guest ended with ${status}, which usually stands for a timeout.`
+    : "";
 }
 
 function crashedWho() {
@@ -60,10 +63,11 @@ function showEnding() {
   const section = find("#ending");
   const status = describeStatus();
   if (!crash && !status) return section.remove();
-  section.querySelector("h2").append(crash ? "Crash" : "Ending");
+  const cause = crash?.cause;
+  section.querySelector("h2").append(cause ? "Crash" : "Ending");
   section
     .querySelector(".lead")
-    .append(crash ? crash.cause + (crash.address && ` at the address ${crash.address}`) : status);
+    .append(cause ? cause + (crash.address && ` at the address ${crash.address}`) : status);
   if (!crash) return;
   const unseen = selections.length && !crash.faulted;
   const title = crash.faulted ? "Faulted" : unseen ? "Last selected" : "Last instruction";
@@ -71,10 +75,10 @@ function showEnding() {
     [title, crash.text && `${crash.place || crash.pc}  ${crash.text}`],
     ["Line", crash.source && `${crash.source}  ${crash.line}`],
     ["State", crash.state],
-    ["Note", unseen && "The selection may have left out the code that crashed."],
+    ["Note", cause && unseen && "The selection may have left out the code that crashed."],
   ].filter(([, text]) => text);
 
-  section.querySelector(".heading p").append(`${crashedWho()} ${status}`.trim());
+  section.querySelector(".heading p").append(`${crashedWho()} ${cause ? status : ""}`.trim());
   section.append(
     html(
       "dl",

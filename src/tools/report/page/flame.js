@@ -44,10 +44,24 @@ function describeFrame({ fn, name, self, total, deep }) {
   );
 }
 
+// The graph may lack some of a function's frames, but the table has all that it ran.
+function describeMatches(drawn, functions, isWhole) {
+  const share = Math.max(drawn, largest(functions.map(fn => fn.total))) / run.instructions;
+  const listsAll = run.functions === data.functions.length;
+
+  if (drawn) return shareOfMatches(share, isWhole || (functions.length === 1 && listsAll));
+  if (functions.length) return "Too thin to draw; see Functions";
+  return listsAll ? "No match" : `No match in the ${grouped(data.functions.length)} largest`;
+}
+
+const shareOfMatches = (share, isExact) =>
+  `${isExact || share < 0.0005 || share === 1 ? "" : "At least "}${percent(share)} matches`;
+
 function showFlame() {
   const section = find("#flame");
+  const tree = frameTree(data.frames, { self: 0, total: run.instructions });
 
-  drawFlame(section, frameTree(data.frames, { self: 0, total: run.instructions }), describeFrame);
+  drawFlame(section, tree, describeFrame, describeMatches);
   addEventListener("keydown", event => {
     if (event.key !== "/" || event.target.matches("input")) return;
     event.preventDefault();
@@ -56,7 +70,10 @@ function showFlame() {
   });
 }
 
-function drawFlame(section, [root, frames], describe) {
+// @describeSearch gets the width that matches, the functions that do, and if no frame is missing.
+function drawFlame(section, [root, frames], describe, describeSearch) {
+  const isWhole =
+    sum(frames.map(({ self }) => self)) === root.total && !frames.some(({ deep }) => deep);
   const chart = section.querySelector(".chart");
   const search = section.querySelector("input");
   const codeButton = section.querySelector("button");
@@ -67,7 +84,8 @@ function drawFlame(section, [root, frames], describe) {
     fitting = new Set(),
     shown;
 
-  const matches = frame => fitting.has(frame.fn);
+  const matches = ({ fn, name, caller }) =>
+    fn ? fitting.has(fn) : caller && search.value && holds(name, search.value);
   // A match within a match counts once.
   const matched = frame => (matches(frame) ? frame.total : sum(frame.children.map(matched)));
   const tell = frame => {
@@ -142,7 +160,7 @@ function drawFlame(section, [root, frames], describe) {
     draw();
     chart.scrollTop = shown.get(chosen).offsetTop - chart.clientHeight / 2;
     status.textContent =
-      `${percent(matched(root) / root.total)} matches` +
+      describeSearch(matched(root), [...fitting], isWhole) +
       (found.length > 1 ? `; ${grouped(index + 1)} of ${grouped(found.length)}` : "");
   }
 
@@ -150,8 +168,7 @@ function drawFlame(section, [root, frames], describe) {
     fitting = new Set(search.value && data.functions.filter(fn => nameHolds(fn, search.value)));
     found = frames.filter(matches).sort((a, b) => b.total - a.total);
     if (found.length) return goToMatch(0);
-    status.textContent =
-      search.value && (fitting.size ? "Too thin to draw; see Functions" : "No match");
+    status.textContent = search.value && describeSearch(0, [...fitting], isWhole);
     draw();
   }
 

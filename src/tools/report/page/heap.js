@@ -4,9 +4,12 @@
 function showHeap() {
   const tops = data.allocations.filter(({ parent }) => parent < 0);
   const all = { total: sum(tops.map(row => row.total)), count: sum(tops.map(row => row.count)) };
-  const describe = ({ name, total, count }) =>
-    `${bytes(total)} (${percent(total / all.total)}) in ${counted(count, "allocation")}: ${name}`;
+  const describe = ({ name, total, count, deep }) =>
+    `${bytes(total)} (${percent(total / all.total)}) in ${counted(count, "allocation")}` +
+    `${deep ? ", at this depth or any greater" : ""}: ${name}`;
+  const describeSearch = (drawn, _, isWhole) =>
+    drawn ? shareOfMatches(drawn / all.total, isWhole) : "No match";
 
-  if (all.total) drawFlame(find("#heap"), frameTree(data.allocations, all), describe);
-  else find("#heap").remove();
+  if (!all.total) return find("#heap").remove();
+  drawFlame(find("#heap"), frameTree(data.allocations, all), describe, describeSearch);
 }
