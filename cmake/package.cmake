@@ -38,7 +38,8 @@ set(scripts_run PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GR
 	WORLD_READ WORLD_EXECUTE)
 install(DIRECTORY qemu DESTINATION lib/qtrail ${scripts_run})
 install(DIRECTORY scripts DESTINATION lib/qtrail FILES_MATCHING PATTERN __pycache__ EXCLUDE ${scripts_run})
-install(DIRECTORY docs/ examples LICENSES DESTINATION share/doc/qtrail ${scripts_run})
+# The script of `make demo` works only in a checkout.
+install(DIRECTORY docs/ examples LICENSES DESTINATION share/doc/qtrail PATTERN run.sh EXCLUDE)
 install(FILES LICENSE DESTINATION share/doc/qtrail)
 install(DIRECTORY python/qtrail DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
 

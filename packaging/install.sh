@@ -17,12 +17,20 @@ done
 
 cmake --install "$build" --prefix "$prefix" | sed -E '/^-- (Installing|Up-to-date|Set run|Install conf)/d'
 # Those of an earlier release would not fit this plugin.
-rm -rf "$to/lib/qtrail/bin"
+rm -rf "$to/lib/qtrail/bin" "$to/lib/qtrail/share"
 if [ $# -gt 0 ]; then
 	install -D -m 755 -t "$to/lib/qtrail/bin" "${qemus[@]}"
 	# The GPL asks for their source. The patches and the build script are in lib/qtrail/qemu.
 	install -D -m 644 "$("$root/qemu/build.sh" --tarball)" "$to/src/qtrail/qemu.tar.xz"
 fi
+# Since Debian 13, only the package opensbi has this firmware, and not by the name that QEMU wants.
+for target in "$@"; do
+	[[ $target == system-riscv* ]] || continue
+	arch=${target#system-} firmware=$to/lib/qtrail/share/qemu-firmware
+	mkdir -p "$firmware"
+	ln -sf "/usr/lib/$arch-linux-gnu/opensbi/generic/fw_dynamic.bin" \
+		"$firmware/opensbi-$arch-generic-fw_dynamic.bin"
+done
 if [ -z "${DESTDIR:-}" ] && [[ $prefix == /usr || $prefix == /usr/local ]]; then
 	ldconfig || true
 fi

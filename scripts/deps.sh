@@ -27,7 +27,7 @@ packages_for() {
 		;;
 	qemu)
 		echo python3-venv libglib2.0-dev libfdt-dev libslirp-dev libcapstone-dev flex bison ninja-build \
-			rsync patch ccache xz-utils bzip2 debian-archive-keyring dpkg-dev
+			rsync patch ccache xz-utils bzip2 debian-archive-keyring dpkg-dev curl ca-certificates
 		;;
 	demo) cross aarch64-linux-gnu:arm64 ;;
 	lint)
