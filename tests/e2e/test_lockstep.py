@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import Trace, contrib_plugin, oracle
+from harness.memory import peak_kb
 from harness.process import spawn
 from harness.trace import EVERYTHING
 
@@ -167,14 +168,9 @@ def test_both_programs_read_all_of_a_pipe(qtrail, target):
 def test_memory_is_bounded(qtrail, target):
     """Held whole, the long run's items would take 200 MB on each side."""
     program = target.build("diverge.c")
-    peaks = []
-    for turns in "19":
-        trace = qtrail.record(program, f"0000{turns}")
-        with spawn(qtrail.path, "lockstep", trace, trace) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
-        peaks.append(usage.ru_maxrss)
-    assert peaks[1] - peaks[0] < 40 * 1024
+    short, long = (peak_kb(qtrail, "lockstep", trace, trace)
+                   for trace in [qtrail.record(program, f"0000{turns}") for turns in "19"])
+    assert long - short < 40 * 1024
 
 
 @on_one_guest

@@ -1,14 +1,11 @@
 """Running the same programs again adds only a few KB for each process, in every tool."""
 
-import os
-import select
-import subprocess
 from pathlib import Path
 
 import pytest
 from harness import TARGETS, Program
 from harness.command import listed
-from harness.process import spawn
+from harness.memory import peak_kb
 
 pytestmark = pytest.mark.targets("x86_64")
 
@@ -29,26 +26,13 @@ NOT_READERS = {"help", "qemu", "ctl", "listen", "export", "bbv", "hwprofile", "l
 WORDY = {"execlog", "champsim", "cbp2025", "dinero", "tenet"}
 NEED_MORE_EVENTS = {"tenet", "heap", "origin", "taint"}
 PROBES = ["-e", "p libc.so.6:_IO_*", "-e", "r __libc_start_main", "-e", "p exit all=@environ"]
+# Each predictor has tables by path, whose spare room is up to a half, by how far the guest had
+# come each time that they grew. For all nine that makes 2 MB. The test of the file has all nine.
+LIVE_WORDS = {"probe": PROBES, "origin": ["environ"], "predict": ["--predictor", "tage-sc-l"]}
 
 
 def loop(runs):
     return "-c", f"i=0; while [ $i -lt {runs} ]; do /bin/true; i=$((i + 1)); done"
-
-
-def peak(qtrail, *args, with_rings=True):
-    """In KB. What wait4() gives may be the peak of a QEMU, or of Python before its exec."""
-    most = rings = 0
-    with (qtrail.folder / "errors").open("w+") as errors, \
-            spawn(qtrail.path, *args, cwd=qtrail.folder, stdout=subprocess.DEVNULL,
-                  stderr=errors) as process, open(os.pidfd_open(process.pid)) as ended:
-        while not select.select([ended], [], [], 0.001)[0]:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            if "VmHWM:" in status:
-                most = int(status.split("VmHWM:")[1].split()[0])
-                rings = max(rings, int(status.split("RssShmem:")[1].split()[0]))
-        errors.seek(0)
-        assert process.wait() == 0, f"{args}: {errors.read()}"
-    return most if with_rings else most - rings
 
 
 def readers(qtrail):
@@ -70,11 +54,11 @@ def offenders(peaks):
 
 def test_recording_and_every_reader_of_the_file(qtrail, target):
     peaks = {"live record": [
-        peak(qtrail, "record", "-o", f"{runs}.data",
-             *qtrail.capture(SHELL, *loop(runs), flags=PROBES)) for runs in (FEW, MANY)]}
+        peak_kb(qtrail, "record", "-o", f"{runs}.data",
+                *qtrail.capture(SHELL, *loop(runs), flags=PROBES)) for runs in (FEW, MANY)]}
     for words in readers(qtrail):
         if not NEED_MORE_EVENTS & set(words):
-            peaks[" ".join(words)] = [peak(qtrail, *words, "-j", 1, "-i", f"{runs}.data")
+            peaks[" ".join(words)] = [peak_kb(qtrail, *words, "-j", 1, "-i", f"{runs}.data")
                                       for runs in (FEW, MANY)]
     assert offenders(peaks) == {}
 
@@ -83,10 +67,9 @@ def test_recording_and_every_reader_of_the_file(qtrail, target):
 @pytest.mark.timeout(1800)
 def test_every_reader_live(qtrail, target):
     """How many rings are in use at once depends on scheduling. The live record counts them."""
-    assert offenders({
-        " ".join(words): [peak(qtrail, *words, *PROBES * (words[0] == "probe"),
-                               *["environ"] * (words[0] == "origin"),
-                               *qtrail.capture(SHELL, *loop(EARLIER_RUNS.get(words[0], 0) + runs)),
-                               with_rings=False)
-                          for runs in (FEW, MANY)]
-        for words in readers(qtrail)}) == {}
+    def peak(words, runs):
+        capture = qtrail.capture(SHELL, *loop(EARLIER_RUNS.get(words[0], 0) + runs))
+        return peak_kb(qtrail, *words, *LIVE_WORDS.get(words[0], []), *capture, with_rings=False)
+
+    assert offenders({" ".join(words): [peak(words, FEW), peak(words, MANY)]
+                      for words in readers(qtrail)}) == {}
