@@ -44,4 +44,4 @@ def test_excused_loads_are_not_checked_and_a_cut_file_fails(qtrail, target):
     whole = trace.read_bytes()
     for size in [len(whole) // 2, len(whole) - 1]:
         (qtrail.folder / "cut.data").write_bytes(whole[:size])
-        assert qtrail("check", "-i", "cut.data", status=None).status != 0
+        assert qtrail("check", "-i", "cut.data", status=None).status in (1, 2)

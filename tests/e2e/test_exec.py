@@ -40,7 +40,9 @@ def cases(output):
 
 
 def on_linux(table, folder):
-    return cases(run(install(HOST, folder), table, cwd=folder).stdout)
+    found = cases(run(install(HOST, folder), table, cwd=folder).stdout)
+    assert found
+    return found
 
 
 def traced(qtrail, target, engine, table, folder, flags=()):

@@ -117,4 +117,4 @@ def test_wrong_places_say_why(qtrail, target):
                                   ("--at", "probe:absent", "no hit"),
                                   ("--only", "absent.c:3", "no code is at or after")]:
         result = qtrail("history", "-i", trace, option, place, status=None)
-        assert result.status and reason in result.stderr, place
+        assert result.status in (1, 2) and reason in result.stderr, place

@@ -127,7 +127,7 @@ def test_probing_every_function_loses_no_call_and_changes_no_trace(qtrail, targe
     assert engine == "callback" or Trace(plain).stream.digest == Trace(probed).stream.digest
     events = qtrail.json("probe", "-i", probed)["events"]
     entries = Counter(int(row["pc"], 16) for row in events if row["event"] == "in")
-    assert len(entries) > 40 or target.clang
+    assert len(entries) > (10 if target.clang else 40)
     assert Counter(pc for pc in Trace(probed, EVERYTHING).stream.pcs if pc in entries) == entries
     open_calls = Counter(row["place"].rpartition("+")[0] for row in events if row["event"] == "in")
     open_calls.subtract(row["place"].split()[-1] for row in events if row["event"] == "out")

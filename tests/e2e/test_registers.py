@@ -131,8 +131,8 @@ def test_a_machine_s_registers(qtrail, machine, engine):
         "mips": {"status", "cause"},
     }.get(machine.name, {"r1"})
     if (machine.name, engine) == ("aarch64", "inline"):
-        assert all(traced.registers["sp_el1"] == traced.registers["sp"] for _, traced in pairs
-                   if traced.registers["cpsr"] & 15 == 5)
+        assert {traced.registers["sp_el1"] - traced.registers["sp"] for _, traced in pairs
+                if traced.registers["cpsr"] & 15 == 5} == {0}
     if machine.name == "cortex-m":
         assert set(trace.registers) == {*(f"r{i}" for i in range(13)), "sp", "lr", "xpsr", "msp",
                                         "psp", "primask", "control", "basepri", "faultmask"}

@@ -68,7 +68,7 @@ def test_a_kernel_s_tasks_have_its_own_names_and_counts(qtrail, board, kernel, w
     # A task runs no instruction in its turn if an interrupt is already waiting.
     turns = Counter(row["task"] for row in qtrail.json("tasks", "--log")["switches"]
                     if row["event"] == "switch")
-    for row, count in zip(tasks, switches):
+    for row, count in zip(tasks, switches, strict=True):
         assert 0.7 * count <= turns[row["task"]] == row["switches"] <= count
     # An unpatched QEMU hides what a Cortex-M stacks by itself.
     if (board, which) != ("cortex-m", "callback"):

@@ -72,8 +72,10 @@ def assert_like_gdb(path, addresses=None, optimised=True):
     """
     addresses = addresses or code_addresses(path)
     ours = qtrail_names(path, addresses)
-    for address, names, gdb, llvm in zip(addresses, ours, gdb_names(path, addresses),
-                                         llvm_lines(path, addresses), strict=True):
+    theirs, lines = gdb_names(path, addresses), llvm_lines(path, addresses)
+    assert any(gdb.symbol and gdb.functions and gdb.line and llvm
+               for gdb, llvm in zip(theirs, lines)), f"gdb and llvm name nothing in {path}"
+    for address, names, gdb, llvm in zip(addresses, ours, theirs, lines, strict=True):
         where = f"{address:#x} in {path}: {names}, but {gdb} and {llvm}"
         if gdb.symbol and not re.search(r"@plt|\$|in section \.i?plt", gdb.symbol):
             assert names.symbol and names.offset == gdb_offset(gdb.symbol) or (

@@ -3,6 +3,7 @@
 import functools
 import re
 
+from .command import listed
 from .process import BUILD, run
 
 
@@ -16,12 +17,12 @@ def _section(text, title):
 
 
 def tools():
-    return re.findall(r"^  (\S+)", _section(_help(), "Tools:"), re.M)
+    return listed(_help(), "Tools")
 
 
 def writers():
     """The words of each command that writes a file of its own, and no tables."""
-    formats = re.findall(r"^  (\S+)", _section(_help("export"), "Formats:"), re.M)
+    formats = listed(_help("export"), "Formats")
     return [["record"], ["report"], ["simpoint"], *(["export", name] for name in formats)]
 
 
