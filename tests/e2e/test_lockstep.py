@@ -170,7 +170,7 @@ def test_memory_is_bounded(qtrail, target):
     program = target.build("diverge.c")
     short, long = (peak_kb(qtrail, "lockstep", trace, trace)
                    for trace in [qtrail.record(program, f"0000{turns}") for turns in "19"])
-    assert long - short < 40 * 1024
+    assert sum(long) - sum(short) < 40 * 1024
 
 
 @on_one_guest

@@ -17,7 +17,8 @@ LARGER = {"record": 36, "report": 20}
 # origin fills buffers of a fixed size before it keeps the run in a file, so it is measured later.
 EARLIER_RUNS = {"origin": 70}
 KB_OF_NOISE = 1700  # one command's peak varies by nearly a megabyte
-PROCESSES_PER_RUN = 2  # the shell's fork, and what that becomes
+RING_KB_PER_PROCESS = 64  # one more ring in use adds 200 at least
+ADDED = (MANY - FEW) * 2  # processes: the shell's fork, and what that becomes
 SHELL = Program(Path("/bin/sh"), TARGETS["x86_64"])
 
 # Commands that read no program's trace, or are another name for an export.
@@ -47,15 +48,17 @@ def readers(qtrail):
 
 def offenders(peaks):
     """From those that grew too much, to their KB for each process."""
-    added = (MANY - FEW) * PROCESSES_PER_RUN
-    return {name: (many - few) // added for name, (few, many) in peaks.items()
-            if many - few > added * LARGER.get(name.split()[0], KB_PER_PROCESS) + KB_OF_NOISE}
+    grown = {name: many.own - few.own for name, (few, many) in peaks.items()}
+    return {name: kb // ADDED for name, kb in grown.items()
+            if kb > ADDED * LARGER.get(name.split()[0], KB_PER_PROCESS) + KB_OF_NOISE}
 
 
 def test_recording_and_every_reader_of_the_file(qtrail, target):
     peaks = {"live record": [
         peak_kb(qtrail, "record", "-o", f"{runs}.data",
                 *qtrail.capture(SHELL, *loop(runs), flags=PROBES)) for runs in (FEW, MANY)]}
+    few, many = peaks["live record"]
+    assert few.rings and many.rings - few.rings < ADDED * RING_KB_PER_PROCESS
     for words in readers(qtrail):
         if not NEED_MORE_EVENTS & set(words):
             peaks[" ".join(words)] = [peak_kb(qtrail, *words, "-j", 1, "-i", f"{runs}.data")
@@ -66,10 +69,9 @@ def test_recording_and_every_reader_of_the_file(qtrail, target):
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 def test_every_reader_live(qtrail, target):
-    """How many rings are in use at once depends on scheduling. The live record counts them."""
     def peak(words, runs):
         capture = qtrail.capture(SHELL, *loop(EARLIER_RUNS.get(words[0], 0) + runs))
-        return peak_kb(qtrail, *words, *LIVE_WORDS.get(words[0], []), *capture, with_rings=False)
+        return peak_kb(qtrail, *words, *LIVE_WORDS.get(words[0], []), *capture)
 
     assert offenders({" ".join(words): [peak(words, FEW), peak(words, MANY)]
                       for words in readers(qtrail)}) == {}

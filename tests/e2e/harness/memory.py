@@ -6,6 +6,7 @@ import re
 import subprocess
 import tempfile
 import time
+from collections import namedtuple
 from pathlib import Path
 
 from .process import spawn
@@ -13,6 +14,9 @@ from .process import spawn
 TRACEME, CONT, DETACH, SETOPTIONS = 0, 7, 17, 0x4200
 STOP_AT_EXIT, EVENT_EXIT = 0x40, 6
 LIBC = ctypes.CDLL(None, use_errno=True)
+
+# How many rings are in use at once depends on scheduling, so they are counted apart.
+Peak = namedtuple("Peak", "own rings")
 
 
 def ptrace(request, pid=0, data=0):
@@ -24,7 +28,7 @@ def status_kb(pid, field):
     return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
-def peak_kb(qtrail, *args, with_rings=True):
+def peak_kb(qtrail, *args):
     """It is stopped as it exits, when the peak is final and can still be read.
 
     What wait4() gives may be the peak of a QEMU, or of Python before its exec.
@@ -37,7 +41,7 @@ def peak_kb(qtrail, *args, with_rings=True):
         os.waitpid(pid, 0)
         ptrace(SETOPTIONS, pid, STOP_AT_EXIT)
         ptrace(CONT, pid)
-        while (stop := os.waitpid(pid, 0 if with_rings else os.WNOHANG)[1]) >> 16 != EVENT_EXIT:
+        while (stop := os.waitpid(pid, os.WNOHANG)[1]) >> 16 != EVENT_EXIT:
             if stop:
                 ptrace(CONT, pid, os.WSTOPSIG(stop))
             else:
@@ -48,4 +52,4 @@ def peak_kb(qtrail, *args, with_rings=True):
         status = process.wait()
         errors.seek(0)
         assert status == 0, f"{args}: {errors.read()}"
-    return peak - rings
+    return Peak(peak - rings, rings)
