@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plugin/process/process.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -98,6 +100,11 @@ void process_attach(void)
 	}
 	handover_get("own pids", &plugin.in_own_pid_namespace, sizeof(plugin.in_own_pid_namespace));
 	relaunch_attach();
+	/*
+	 * The C library needs this when a thread first exits, and aborts if it cannot load it then:
+	 * in a confined replay, or when the guest has used up its memory or its descriptors.
+	 */
+	dlopen(LIBGCC_S_SO, RTLD_NOW);
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 

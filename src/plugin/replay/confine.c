@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plugin/replay/confine.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <gnu/lib-names.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -119,8 +117,6 @@ void confine(void)
 
 	if (!HOST_ARCH)
 		plugin_die("qtrail cannot confine a replay on this kind of host");
-	/* The C library loads this when a thread first exits. */
-	dlopen(LIBGCC_S_SO, RTLD_NOW);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	closefrom(REPLAY_SOCKET + 1);
 	/* It leaves no core file, and no children to wait for. */
