@@ -165,11 +165,13 @@ int baseline_add_selection(struct qt_run *run)
 	static const struct qt_column columns[] = { { "options", QT_COL_TEXT } };
 	struct qt_table *table;
 
-	if (!any_selection(run) || qt_run_format(run) != QT_FORMAT_JSON)
+	if (qt_run_format(run) != QT_FORMAT_JSON)
 		return 0;
 	int err = qt_run_table(run, &TABLE_SPEC(SELECTION, columns, 0), &table);
+	const union qt_cell options = { .text = any_selection(run) };
 
-	return err ? err : qt_table_add_row(table, &(union qt_cell){ .text = any_selection(run) });
+	/* With no row, it says that the run was whole. */
+	return err || !options.text ? err : qt_table_add_row(table, &options);
 }
 
 /* With a limit, that the two sides have other selections is an error, and else a caveat. */
@@ -181,20 +183,21 @@ static int tell_of_selections(struct qt_run *run, const struct baseline *baselin
 	return 0;
 }
 
-/* A selection that is given beside the baseline is meant, but one inside a file may be forgotten.
- */
 static int check_selections(struct qt_run *run, const struct baseline *baseline)
 {
 	const char *recorded = recorded_selection(qt_run_trace(run));
-	const json_t *row = json_array_get(find_table(baseline, SELECTION), 0);
+	const json_t *rows = find_table(baseline, SELECTION);
+	const json_t *row = json_array_get(rows, 0);
 	const char *earlier = baseline->report ? json_string_value(json_object_get(row, "options"))
 					       : baseline->selection;
 	const char *present = any_selection(run);
 	char text[sizeof(struct qt_error)];
 
-	if (recorded && !earlier && !(qt_run_selection(run) && !baseline->report)) {
+	/* The command line's selection applies to another trace too, but not to a report. */
+	if (!earlier && (rows ? present : recorded) &&
+	    (baseline->report || !qt_run_selection(run))) {
 		snprintf(text, sizeof(text),
-			 "the trace holds only what %s selected, and %s a whole run", recorded,
+			 "this run holds only what %s selected, and %s a whole run", present,
 			 baseline->path);
 		return tell_of_selections(run, baseline, text);
 	}
@@ -203,7 +206,7 @@ static int check_selections(struct qt_run *run, const struct baseline *baseline)
 			 baseline->path, earlier);
 		return tell_of_selections(run, baseline, text);
 	}
-	/* The first release's reports do not name their selection, so this is never an error. */
+	/* A report without the table, as the first release's are, may have had this selection. */
 	if (!earlier && present && baseline->report)
 		qt_run_caveat(run,
 			      "%s names no selection, and this run holds only what %s selected; "

@@ -108,6 +108,7 @@ def test_a_selection_on_one_side_does_not_pass(qtrail, traces):
     gate = ["--fail-over", "1000000%"]
     for words in [["stat", "selected", "--baseline", traces / "whole.json"],
                   ["stat", traces / "whole", "--baseline", "selected.json"],
+                  ["stat", traces / "whole", "--count", 100, "--baseline", traces / "whole.json"],
                   ["profile", "selected", "--diff", traces / "whole"],
                   ["profile", traces / "whole", "--diff", "selected"]]:
         assert "--count 100" in qtrail(*words, *gate, status=2).stderr
@@ -118,7 +119,8 @@ def test_a_selection_on_one_side_does_not_pass(qtrail, traces):
     qtrail("stat", "selected", "--baseline", "selected.json", *gate)
     same = ["stat", traces / "whole", "--count", 100, *gate, "--baseline"]
     assert "caveats" not in qtrail.json(*same, "selected.json")
-    assert "--count 100" in qtrail.json(*same, traces / "whole.json", "-q")["caveats"][0]["text"]
+    qtrail("stat", traces / "whole", "--table", "totals", "--format", "json", "-o", "totals.json")
+    assert "names no selection" in qtrail.json(*same, "totals.json", "-q")["caveats"][0]["text"]
 
 
 def test_every_tool_and_export_tells(qtrail, traces):
