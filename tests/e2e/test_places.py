@@ -72,7 +72,7 @@ def test_a_line_begins_where_gdb_stops(qtrail, target):
         (moment,) = qtrail.json("history", "-i", trace, "--at", f"{line}#3")["moment"]
         # Debian 12's gdb takes LoongArch's addresses for 32 bits.
         bits = 32 if target.name == "loongarch64" else 64
-        assert int(moment["pc"], 16) % 2**bits == int(address, 16)
+        assert int(moment["pc"], 16) % 2**bits == int(address, 16) % 2**bits
     first = qtrail("execlog", "-i", trace, "--start", LINE, "--count", 1).stdout
     assert address[2:] in first
     lines = qtrail.json("coverage", "-i", trace, "--only", LINE, "--module", "typed", "--lines",

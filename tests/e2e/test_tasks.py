@@ -89,14 +89,31 @@ def test_each_coroutine_has_its_own_stack(qtrail, target, engine):
         rows[name]["total"] for name in ["start", "resume", "sized"])
 
 
-@pytest.mark.parametrize("target", [
+GO_TARGETS = pytest.mark.parametrize("target", [
     pytest.param(TARGETS[name], id=name,
                  marks=[pytest.mark.slow] * (name not in ("x86_64", "aarch64")))
     for name in GO_NAMES])
-def test_goroutines_keep_their_stacks_when_those_move(qtrail, target, engine):
+
+
+def record_go(qtrail, target, engine, source):
     # The callback engine cannot tell every signal from a branch.
     flags = ["--qemu-arg=-E", "--qemu-arg=GODEBUG=asyncpreemptoff=1"] * (engine == "callback")
-    trace = qtrail.record(target.build_go("dive.go"), engine=engine, events="exec", flags=flags)
+    return qtrail.record(target.build_go(source), engine=engine, events="exec", flags=flags)
+
+
+@GO_TARGETS
+def test_a_goroutine_is_not_taken_for_the_thread_whose_stack_is_near(qtrail, target, engine):
+    trace = record_go(qtrail, target, engine, "crowd.go")
+    tasks = qtrail.json("tasks", "-i", trace, "--limit", 0)["tasks"]
+    names = Counter(row["task"] for row in tasks if row["kind"] == "unnamed")
+
+    assert (names["main.owner"], names["main.helper"]) == (20, 200)
+    assert not {"runtime.park_m", "runtime.goexit0", "runtime.gosched_m"} & {*names}
+
+
+@GO_TARGETS
+def test_goroutines_keep_their_stacks_when_those_move(qtrail, target, engine):
+    trace = record_go(qtrail, target, engine, "dive.go")
     rows, stacks = by_name(functions(qtrail, trace)), folded(qtrail, trace)
 
     assert [rows[f"main.{name}"]["calls"] for name in ["work", "dive", "bottom"]] == [9, 1603, 9]

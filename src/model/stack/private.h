@@ -227,6 +227,7 @@ struct track {
 	uint32_t interrupts, unnamed_count;
 	uint64_t first_pointer;
 	bool has_thread_task;
+	bool runs_goroutines;
 	struct usage usage;
 };
 

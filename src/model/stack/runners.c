@@ -129,12 +129,15 @@ static void find_thread_stack(struct track *track)
 {
 	struct task *task = track->task;
 
-	if (track->stacks->system || track->has_thread_task || task->runner)
+	if (track->stacks->system || task->is_thread || task->runner)
+		return;
+	/* Go's threads have small stacks, among those of goroutines, and come back by a call. */
+	if (track->runs_goroutines ? !task->borrowed : track->has_thread_task)
 		return;
 	if (!track->first_pointer)
 		track->first_pointer = track->pointer;
-	task->is_thread = track->has_thread_task =
-		track->first_pointer - track->pointer < THREAD_STACK_TOP;
+	task->is_thread = track->first_pointer - track->pointer < THREAD_STACK_TOP;
+	track->has_thread_task |= task->is_thread;
 }
 
 static uint64_t thread_key(const struct track *track, uint64_t tid)

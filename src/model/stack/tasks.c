@@ -146,9 +146,12 @@ static void set_aside(struct track *track)
 	task->innermost_key = task->paused ? point_key(task, &task->pause) : 0;
 	for (size_t i = task->public.depth; !task->innermost_key && i--;)
 		task->innermost_key = frame_key(task, i);
+	unsigned go_roles = frames_go_roles(task);
+
+	track->runs_goroutines |= go_roles != 0;
 	if (!task->innermost_key || !task->public.depth || task->finished ||
 	    has_left_its_body(task) || (task->borrowed && task->public.depth == 1) ||
-	    (frames_go_roles(task) & GO_ABANDONS)) {
+	    (go_roles & GO_ABANDONS)) {
 		track->has_thread_task &= !task->is_thread;
 		tasks_end(pool, task);
 		return;
