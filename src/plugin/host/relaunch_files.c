@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -182,8 +183,19 @@ void relaunch_files_begin(void)
 	relaunch_files_need(PROC);
 }
 
+/*
+ * In a folder outside the root, glibc 2.41's dlopen() of a relative path takes a lock that it has
+ * allocated and never set. So QEMU then preloads us, and malloc() gives zeros for a while.
+ */
+__attribute__((constructor)) static void clear_allocations_outside_root(void)
+{
+	if (access(PROC "/self/fd", F_OK))
+		mallopt(M_PERTURB, UCHAR_MAX);
+}
+
 void relaunch_files_loaded(void)
 {
+	mallopt(M_PERTURB, 0);
 	if (guest_folder < 0)
 		return;
 	if (fchdir(guest_folder))

@@ -207,6 +207,9 @@ GPtrArray *relaunch_command(const char *plugin_options, GVariantDict *handover)
 
 	g_ptr_array_add(command, g_strdup(relaunch_files_need(loader)));
 	add_option(command, "-library-path", library_path());
+	/* See clear_allocations_outside_root(). */
+	if (*own_path != '/')
+		add_option(command, "-preload", g_strdup(own_path));
 	g_ptr_array_add(command, g_strdup(relaunch_files_need(qemu)));
 	for (guint i = 0; i + 1 < options->len; i += 2) {
 		const char *option = options->pdata[i];
