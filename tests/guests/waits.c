@@ -20,8 +20,11 @@
 
 #define MS 1000000LL
 #define LONG_MS 60000
-#ifndef SYS_futex
-#define SYS_futex SYS_futex_time64
+/* The one that takes the C library's struct timespec. */
+#if !defined(SYS_futex) || (defined(SYS_futex_time64) && _TIME_BITS == 64)
+#define FUTEX_CALL SYS_futex_time64
+#else
+#define FUTEX_CALL SYS_futex
 #endif
 
 #define CASE(name, ms, ...)                                     \
@@ -79,7 +82,7 @@ static void set_alarm(int ms, int interval_ms)
 
 static long futex(int operation, struct timespec *time)
 {
-	return syscall(SYS_futex, &word, operation, word, time, NULL, FUTEX_BITSET_MATCH_ANY);
+	return syscall(FUTEX_CALL, &word, operation, word, time, NULL, FUTEX_BITSET_MATCH_ANY);
 }
 
 /* Leaves the rest of the time in @day, as the syscall does. musl's select() would drop it. */
@@ -289,7 +292,7 @@ static void *wake_soon(void *unused)
 {
 	usleep(20000);
 	word++;
-	syscall(SYS_futex, &word, FUTEX_WAKE, 1, NULL, NULL, 0);
+	syscall(FUTEX_CALL, &word, FUTEX_WAKE, 1, NULL, NULL, 0);
 	return NULL;
 }
 
@@ -326,7 +329,7 @@ static void await_word(void)
 	while (!word) {
 		struct timespec *deadline = DEADLINE(CLOCK_MONOTONIC, LONG_MS);
 
-		REQUIRE(!syscall(SYS_futex, &word, FUTEX_WAIT_BITSET, 0, deadline, NULL, -1) ||
+		REQUIRE(!syscall(FUTEX_CALL, &word, FUTEX_WAIT_BITSET, 0, deadline, NULL, -1) ||
 			errno == EAGAIN);
 	}
 }

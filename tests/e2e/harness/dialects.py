@@ -115,6 +115,7 @@ def x86(target):
         return f"pushf; {operation}, ({sp}); popf"
 
     return Dialect(
+        header=".arch .mpx",
         prologue=f"push {bx}; push {bp}; push {si}; push {di}; {arguments}; movl $0, ({bx}); "
                  f"pxor %mm0, %mm0; vzeroall; {restore_mpx}",
         epilogue=f"{flags('andl $~0x40500')}; {usual_segment}; movq %mm0, 8({bx}); emms; "
