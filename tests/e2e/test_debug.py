@@ -108,6 +108,8 @@ def test_each_state_is_the_same_backwards(qtrail, target):
         for state in reversed(states[-150:-1]):
             stub("bs")
             assert (stub.position(), stub("g"), stub(data)) == state
+        # How far back the signal lies depends on the C library.
+        stub("QPassSignals:1e")
         assert "replaylog:begin" in stub("bc") and stub.position() == 0
 
 
