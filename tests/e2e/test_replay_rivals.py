@@ -72,7 +72,7 @@ def test_chaos_finds_a_race_of_two_instructions(qtrail, target):
         return int(qtrail.last.stdout)
 
     assert total(*REPLAY) == 2
-    assert any(total("--chaos", seed) == 1 for seed in range(1, 21))
+    assert any(total("--chaos", seed) == 1 for seed in range(1, 101))
 
 
 @TWO

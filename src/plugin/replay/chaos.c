@@ -6,7 +6,9 @@
 
 /* A slice is at most so many instructions and one part of the thread's age. */
 #define SHORTEST 4
-#define AGE_PARTS 32
+#define AGE_PARTS UINT64_C(32)
+/* Threads in step may have that doubled, to meet in code that is further from their start. */
+#define MOST_DOUBLINGS 4
 /* It also has at most some number of bits. */
 #define FEWEST_BITS 10
 #define MOST_BITS 20
@@ -15,6 +17,7 @@
 
 static uint64_t process_noise;
 static bool in_step;
+static uint64_t age_parts;
 static __thread uint64_t thread_noise;
 static __thread uint64_t born; /* its total when it began, or last made a thread or a process */
 
@@ -32,6 +35,7 @@ void chaos_begin_process(uint32_t log)
 {
 	process_noise = replay_shared()->seed;
 	in_step = random_below(&process_noise, 2);
+	age_parts = AGE_PARTS << (in_step ? random_below(&process_noise, MOST_DOUBLINGS + 1) : 0);
 	process_noise = random_below(&process_noise, UINT64_MAX) + (in_step ? 0 : log);
 	chaos_begin_thread();
 }
@@ -48,7 +52,7 @@ int64_t chaos_slice(void)
 	uint64_t longest = UINT64_C(1) << bits;
 
 	if (in_step || random_below(&thread_noise, LONG_SLICE_ODDS))
-		longest = MIN(longest, SHORTEST + (countdown_total() - born) / AGE_PARTS);
+		longest = MIN(longest, SHORTEST + (countdown_total() - born) / age_parts);
 	return 1 + (int64_t)random_below(&thread_noise, longest);
 }
 
