@@ -191,6 +191,7 @@ static void end(struct run *run)
 		session->processes = process->next;
 	REQUIRE(names_finish(session));
 	run_names_free(&session->names);
+	map_free(&session->recording.named);
 	unpacker_free(run->unpacker);
 	catalog_free(session->feed.trace);
 }
